@@ -1,0 +1,1 @@
+"""What every learner shares: losses, optimisers, shards of rows, folds and checks."""

@@ -1,0 +1,86 @@
+"""The one way to compile a function.
+
+A kernel releases the GIL, allocates nothing and checks no bounds: its caller passes the output
+and scratch arrays, and vouches for every index. It is compiled on first use and cached on disk.
+"""
+
+import functools
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    # Fast-math would break NaN tests, and a callee inherits it unless it says False.
+    "fastmath": False,
+    "no_cfunc_wrapper": True,
+    # Without reference counts, handing an array to another kernel costs nothing.
+    "_nrt": False,
+}
+
+# Indexing with an unsigned integer skips the test for a negative index.
+unsigned: Callable[[Any], Any] = numba.uint64
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    folder = _cache_folder()
+    if folder is not None:
+        # Numba reads this setting here, once; other users of Numba keep their own.
+        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            compiled.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = theirs
+    return cast(F, compiled)
+
+
+def inline(function: F) -> F:
+    """Compile a function that only kernels call, into each of its callers."""
+    return cast(F, numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function))
+
+
+def on_first_compile(announce: Callable[[], None]) -> None:
+    """Call `announce` once, as soon as a kernel turns out to be missing from the cache."""
+    once = functools.cache(announce)
+
+    class Listener(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            once()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    event.register("numba:compile", Listener())
+
+
+@functools.cache
+def _cache_folder() -> Path | None:
+    """A writable folder named after the kernels' sources, or None to compile on every run.
+
+    Numba's own key misses edits to a callee in another file, and its bounds-checking switch.
+    """
+    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        source = path.read_bytes()
+        if path.parent.name == "native" or b"native.jit import" in source:
+            digest.update(source)
+    root = os.environ.get("TENFOLD_CACHE_DIR") or platformdirs.user_cache_dir("tenfold")
+    folder = Path(root) / digest.hexdigest()[:16]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return folder

@@ -1,0 +1,225 @@
+"""Vectors for kernels: all of the project's llvmlite code.
+
+A vector is a fixed number of lanes of one number type, written as generic LLVM, so it compiles
+for any processor. Vectors support + - * / & | << >> and comparisons, with another vector or with
+a scalar; a comparison gives a vector of booleans. Loads and stores take a position in the
+array's flat memory, need no alignment, and are only bounds-checked under NUMBA_BOUNDSCHECK=1:
+the caller pads its arrays to whole vectors. Integer lanes wrap on overflow.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+_INT32 = ir.IntType(32)
+_intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic(prefer_literal=True)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
+
+
+def _indices(positions: Any) -> Any:
+    positions = list(positions)
+    return ir.Constant(ir.VectorType(_INT32, len(positions)), positions)
+
+
+def _broadcast(context: Any, builder: Any, value: Any, source: Any, vector: Vector) -> Any:
+    if isinstance(source, Vector):
+        return value
+    empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
+    scalar = context.cast(builder, value, source, vector.dtype)
+    first = builder.insert_element(empty, scalar, _INT32(0))
+    return builder.shuffle_vector(first, empty, _indices([0] * vector.lanes))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, lanes: int = 0) -> Any:
+    """The address of element `args[1]` of the array `args[0]`, where `lanes` will be touched."""
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    position = context.cast(builder, args[1], signature.args[1], types.intp)
+    if config.BOUNDSCHECK and lanes:
+        for end in (position, builder.add(position, position.type(lanes - 1))):
+            cgutils.do_boundscheck(context, builder, end, array.nitems)
+    return builder.gep(array.data, [position], inbounds=True)
+
+
+def _call(builder: Any, name: str, result: Any, args: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+@_intrinsic
+def load(_: Any, array: Any, position: Any, lanes: Any) -> Any:
+    """The `lanes` (a constant) elements that start at `position`."""
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+    vector = Vector(array.dtype, lanes.literal_value)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, vector.lanes)
+        pointer = context.get_value_type(vector).as_pointer()
+        return builder.load(builder.bitcast(address, pointer), align=1)
+
+    return vector(array, position, lanes), build
+
+
+@_intrinsic
+def store(_: Any, array: Any, position: Any, vector: Any) -> Any:
+    """Write the vector's lanes from `position` on."""
+    if array.dtype != vector.dtype:
+        return None
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args, vector.lanes)
+        builder.store(args[2], builder.bitcast(address, args[2].type.as_pointer()), align=1)
+
+    return types.void(array, position, vector), build
+
+
+@_intrinsic
+def prefetch(_: Any, array: Any, position: Any) -> Any:
+    """Start fetching an element into the cache. Any position is safe."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        read, keep, data = _INT32(0), _INT32(3), _INT32(1)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, read, keep, data])
+
+    return types.void(array, position), build
+
+
+@_intrinsic
+def splat(_: Any, value: Any, lanes: Any) -> Any:
+    """A vector with `value` in each of `lanes` (a constant) lanes."""
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+    vector = Vector(types.unliteral(value), lanes.literal_value)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _broadcast(context, builder, args[0], value, vector)
+
+    return vector(value, lanes), build
+
+
+@_intrinsic
+def lane(_: Any, vector: Any, index: Any) -> Any:
+    """One lane of a vector."""
+    return vector.dtype(vector, index), lambda _c, builder, _s, args: builder.extract_element(*args)
+
+
+@_intrinsic
+def unzip(_: Any, vector: Any) -> Any:
+    """The even lanes and the odd lanes, as two vectors."""
+    halves = types.UniTuple(Vector(vector.dtype, vector.lanes // 2), 2)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        picks = (_indices(range(first, vector.lanes, 2)) for first in (0, 1))
+        parts = [builder.shuffle_vector(args[0], args[0], pick) for pick in picks]
+        return context.make_tuple(builder, halves, parts)
+
+    return halves(vector), build
+
+
+@_intrinsic
+def select(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
+    """`chosen` where the mask is true and `other` elsewhere, without a branch."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(args[0], args[1], _broadcast(context, builder, args[2], other, chosen))
+
+    return chosen(mask, chosen, other), build
+
+
+@_intrinsic
+def mask_bits(_: Any, mask: Any) -> Any:
+    """A vector of at most 32 booleans as an integer, with lane 0 in the lowest bit."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.lanes)), ir.IntType(64))
+
+    return types.int64(mask), build
+
+
+@_intrinsic
+def reinterpret(_: Any, value: Any, dtype: Any) -> Any:
+    """The bits of a scalar or a vector, read as another number type of the same width."""
+    result = dtype.instance_type
+    if isinstance(value, Vector):
+        result = Vector(result, value.lanes)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], context.get_value_type(result))
+
+    return result(value, dtype), build
+
+
+@_intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c in the type of `a`, as one instruction where the processor has it."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if isinstance(a, Vector):
+            suffix = f"v{a.lanes}f{a.dtype.bitwidth}"
+            terms = [_broadcast(context, builder, *x, a) for x in zip(args, (a, b, c), strict=True)]
+        else:
+            suffix = f"f{a.bitwidth}"
+            terms = [context.cast(builder, *x, a) for x in zip(args, (a, b, c), strict=True)]
+        return _call(builder, f"llvm.fmuladd.{suffix}", terms[0].type, terms)
+
+    return a(a, b, c), build
+
+
+def _define_operator(function: Any, emit: Callable[..., Any], compares: bool = False) -> None:
+    @type_callable(function)
+    def type_it(_: Any) -> Any:
+        def result(left: Any, right: Any) -> Vector | None:
+            if isinstance(left, Vector) and (right == left or isinstance(right, types.Number)):
+                return Vector(types.boolean, left.lanes) if compares else left
+            return None
+
+        return result
+
+    @lower_builtin(function, Vector, types.Any)
+    def lower_it(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        left, right = signature.args
+        return emit(builder, left.dtype, args[0], _broadcast(context, builder, args[1], right, left))
+
+
+def _instruction(on_floats: str, on_signed: str, on_unsigned: str, *prefix: str) -> Any:
+    def emit(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
+        on_integers = on_signed if getattr(dtype, "signed", False) else on_unsigned
+        name = on_floats if isinstance(dtype, types.Float) else on_integers
+        return getattr(builder, name)(*prefix, left, right)
+
+    return emit
+
+
+for _function, _names in {
+    operator.add: ("fadd", "add", "add"),
+    operator.sub: ("fsub", "sub", "sub"),
+    operator.mul: ("fmul", "mul", "mul"),
+    operator.truediv: ("fdiv", "", ""),
+    operator.and_: ("", "and_", "and_"),
+    operator.or_: ("", "or_", "or_"),
+    operator.lshift: ("", "shl", "shl"),
+    operator.rshift: ("", "ashr", "lshr"),
+}.items():
+    _define_operator(_function, _instruction(*_names))
+
+for _comparison, _symbol in {operator.gt: ">", operator.ge: ">=", operator.eq: "=="}.items():
+    _emit = _instruction("fcmp_ordered", "icmp_signed", "icmp_unsigned", _symbol)
+    _define_operator(_comparison, _emit, compares=True)

@@ -1,0 +1,143 @@
+"""Running kernels on several threads.
+
+Work that is spread over threads runs on one thread inside each, so nested calls (a learner inside
+cross-validation) never oversubscribe the machine.
+"""
+
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
+_abandoned: ContextVar[Sequence[BaseException]] = ContextVar("abandoned", default=())
+_idle_workers: list[SimpleQueue[Callable[[], None]]] = []
+
+
+@functools.cache
+def _usable_cores() -> int:
+    # joblib knows about affinity masks and container quotas, and sets OMP_NUM_THREADS in workers.
+    allowed = os.environ.get("OMP_NUM_THREADS", "")
+    cores: int = joblib.cpu_count()
+    return max(1, min(cores, int(allowed))) if allowed.isdecimal() else cores
+
+
+def thread_count() -> int:
+    """How many threads the calling code may use."""
+    return _limit.get() or _usable_cores()
+
+
+@contextmanager
+def thread_limit(n_jobs: int | None) -> Iterator[None]:
+    """Use `n_jobs` threads in this block. None and -1 change nothing; -2 leaves one core free."""
+    if n_jobs is not None and n_jobs < 0:
+        n_jobs = max(1, thread_count() + 1 + n_jobs)
+    token = _limit.set(n_jobs or _limit.get())
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """`function` of each item, in order. Threads take the next item as they come free."""
+    n_threads = min(thread_count(), len(items))
+    if n_threads <= 1:
+        stop_if_abandoned()
+        return [function(item) for item in items]
+
+    results: list[Any] = [None] * len(items)
+    pending = iter(range(len(items)))
+    errors: list[BaseException] = []
+    finished: SimpleQueue[None] = SimpleQueue()
+
+    def work() -> None:
+        _limit.set(1)
+        _abandoned.set(errors)
+        try:
+            for index in pending:
+                stop_if_abandoned()
+                results[index] = function(items[index])
+        except BaseException as error:
+            errors.append(error)
+
+    for _ in range(n_threads - 1):
+        _start(functools.partial(copy_context().run, work), finished)
+    try:
+        copy_context().run(work)
+        for _ in range(n_threads - 1):
+            finished.get()
+    except BaseException as interrupt:
+        errors.append(interrupt)
+    if errors:
+        raise errors[0]
+    return results
+
+
+def stop_if_abandoned() -> None:
+    """Raise if another part of the enclosing `parallel_map` has failed or been interrupted."""
+    if _abandoned.get():
+        raise InterruptedError
+
+
+def _start(task: Callable[[], None], finished: SimpleQueue[None]) -> None:
+    """Hand `task` to an idle thread. A queue each is several times quicker than futures."""
+    try:
+        inbox = _idle_workers.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        threading.Thread(target=_serve, args=(inbox,), name="tenfold", daemon=True).start()
+
+    def run() -> None:
+        task()
+        _idle_workers.append(inbox)
+        finished.put(None)
+
+    inbox.put(run)
+
+
+def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
+    while True:
+        inbox.get()()
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while any caller is inside: its sums depend on its thread count."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._callers = 0
+
+    @functools.cached_property
+    def _libraries(self) -> ThreadpoolController:
+        import scipy.linalg  # noqa: F401  SciPy ships a BLAS of its own, which must be found too.
+
+        return ThreadpoolController().select(user_api="blas")
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._callers == 0:
+                self._limiter = self._libraries.limit(limits=1)
+            self._callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if self._callers == 0:
+                self._limiter.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle_workers.clear)
