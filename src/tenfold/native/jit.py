@@ -30,6 +30,7 @@ _OPTIONS = {
 
 # Indexing with an unsigned integer skips the test for a negative index.
 unsigned: Callable[[Any], Any] = numba.uint64
+signed: Callable[[Any], Any] = numba.int64
 
 
 def kernel(function: F) -> F:
@@ -46,8 +47,13 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
+def stage(function: F) -> F:
+    """Compile a large function that only kernels call."""
+    return cast(F, numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function))
+
+
 def inline(function: F) -> F:
-    """Compile a function that only kernels call, into each of its callers."""
+    """Compile a small function that only kernels call, into each of its callers."""
     return cast(F, numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function))
 
 

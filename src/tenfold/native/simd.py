@@ -1,13 +1,14 @@
-"""Vectors for kernels: all of the project's llvmlite code.
+"""Vectors and atomics for kernels: all of the project's llvmlite code.
 
 A vector is a fixed number of lanes of one number type, written as generic LLVM, so it compiles
-for any processor. Vectors support + - * / & | << >> and comparisons, with another vector or with
+for any processor. Vectors support + - * / & | ^ << >> and comparisons, with another vector or with
 a scalar; a comparison gives a vector of booleans. Loads and stores take a position in the
 array's flat memory, need no alignment, and are only bounds-checked under NUMBA_BOUNDSCHECK=1:
 the caller pads its arrays to whole vectors. Integer lanes wrap on overflow.
 """
 
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -38,9 +39,12 @@ def _indices(positions: Any) -> Any:
     return ir.Constant(ir.VectorType(_INT32, len(positions)), positions)
 
 
-def _broadcast(context: Any, builder: Any, value: Any, source: Any, vector: Vector) -> Any:
+def _broadcast(context: Any, builder: Any, value: Any, source: Any, vector: Any) -> Any:
+    """`value` converted to the type `vector`, which may also be a scalar type."""
     if isinstance(source, Vector):
         return value
+    if not isinstance(vector, Vector):
+        return context.cast(builder, value, source, vector)
     empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
     scalar = context.cast(builder, value, source, vector.dtype)
     first = builder.insert_element(empty, scalar, _INT32(0))
@@ -122,34 +126,51 @@ def lane(_: Any, vector: Any, index: Any) -> Any:
 
 
 @_intrinsic
-def unzip(_: Any, vector: Any) -> Any:
-    """The even lanes and the odd lanes, as two vectors."""
-    halves = types.UniTuple(Vector(vector.dtype, vector.lanes // 2), 2)
+def pick(_: Any, vector: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """A vector of four of the lanes, whose positions are constants."""
+    if not all(isinstance(position, types.IntegerLiteral) for position in (a, b, c, d)):
+        return None
+    positions = _indices(position.literal_value for position in (a, b, c, d))
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        picks = (_indices(range(first, vector.lanes, 2)) for first in (0, 1))
-        parts = [builder.shuffle_vector(args[0], args[0], pick) for pick in picks]
-        return context.make_tuple(builder, halves, parts)
+        return builder.shuffle_vector(args[0], args[0], positions)
 
-    return halves(vector), build
+    return Vector(vector.dtype, 4)(vector, a, b, c, d), build
 
 
 @_intrinsic
 def select(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
-    """`chosen` where the mask is true and `other` elsewhere, without a branch."""
+    """`chosen` (a vector or a scalar) where the mask is true, and the vector `other` elsewhere."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(args[0], args[1], _broadcast(context, builder, args[2], other, chosen))
+        return builder.select(
+            args[0], _broadcast(context, builder, args[1], chosen, other), args[2]
+        )
 
-    return chosen(mask, chosen, other), build
+    return other(mask, chosen, other), build
 
 
 @_intrinsic
-def mask_bits(_: Any, mask: Any) -> Any:
-    """A vector of at most 32 booleans as an integer, with lane 0 in the lowest bit."""
+def clamp(_: Any, value: Any, low: Any, high: Any) -> Any:
+    """A float, or each lane of a vector of floats, held between two scalars."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.lanes)), ir.IntType(64))
+        result = args[0]
+        for symbol, bound, source in (("<", args[1], low), (">", args[2], high)):
+            limit = _broadcast(context, builder, bound, source, value)
+            result = builder.select(builder.fcmp_ordered(symbol, result, limit), limit, result)
+        return result
+
+    return value(value, low, high), build
+
+
+@_intrinsic
+def count_true(_: Any, mask: Any) -> Any:
+    """How many of at most 32 boolean lanes are true."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(args[0], ir.IntType(mask.lanes))
+        return builder.ctpop(builder.zext(bits, ir.IntType(64)))
 
     return types.int64(mask), build
 
@@ -172,31 +193,74 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c in the type of `a`, as one instruction where the processor has it."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if isinstance(a, Vector):
-            suffix = f"v{a.lanes}f{a.dtype.bitwidth}"
-            terms = [_broadcast(context, builder, *x, a) for x in zip(args, (a, b, c), strict=True)]
-        else:
-            suffix = f"f{a.bitwidth}"
-            terms = [context.cast(builder, *x, a) for x in zip(args, (a, b, c), strict=True)]
+        suffix = f"v{a.lanes}f{a.dtype.bitwidth}" if isinstance(a, Vector) else f"f{a.bitwidth}"
+        terms = [_broadcast(context, builder, *x, a) for x in zip(args, (a, b, c), strict=True)]
         return _call(builder, f"llvm.fmuladd.{suffix}", terms[0].type, terms)
 
     return a(a, b, c), build
+
+
+@_intrinsic
+def add_any_order(_: Any, total: Any, term: Any) -> Any:
+    """total + term, allowing the loop that accumulates it to be vectorised."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        addend = context.cast(builder, args[1], term, total)
+        return builder.fadd(args[0], addend, flags=("reassoc", "nsz"))
+
+    return total(total, term), build
+
+
+@_intrinsic
+def atomic_add(_: Any, array: Any, position: Any, amount: Any) -> Any:
+    """Add to an integer that threads share, and return what it held before."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, 1)
+        addend = context.cast(builder, args[2], amount, array.dtype)
+        return builder.atomic_rmw("add", address, addend, "seq_cst")
+
+    return array.dtype(array, position, amount), build
+
+
+@_intrinsic
+def atomic_read(_: Any, array: Any, position: Any) -> Any:
+    """Read an integer that threads share, along with all that its writer wrote before it."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, 1)
+        return builder.load_atomic(address, "acquire", array.dtype.bitwidth // 8)
+
+    return array.dtype(array, position), build
+
+
+@_intrinsic
+def yield_core(_: Any) -> Any:
+    """Let the operating system run another thread on this core."""
+    name = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
+    return types.int32(), lambda _c, builder, _s, _a: _call(builder, name, _INT32, [])
 
 
 def _define_operator(function: Any, emit: Callable[..., Any], compares: bool = False) -> None:
     @type_callable(function)
     def type_it(_: Any) -> Any:
         def result(left: Any, right: Any) -> Vector | None:
-            if isinstance(left, Vector) and (right == left or isinstance(right, types.Number)):
-                return Vector(types.boolean, left.lanes) if compares else left
+            vector, other = (left, right) if isinstance(left, Vector) else (right, left)
+            if isinstance(vector, Vector) and (other == vector or isinstance(other, types.Number)):
+                return Vector(types.boolean, vector.lanes) if compares else vector
             return None
 
         return result
 
-    @lower_builtin(function, Vector, types.Any)
+    @lower_builtin(function, Vector, Vector)
+    @lower_builtin(function, Vector, types.Number)
+    @lower_builtin(function, types.Number, Vector)
     def lower_it(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        left, right = signature.args
-        return emit(builder, left.dtype, args[0], _broadcast(context, builder, args[1], right, left))
+        vector = next(side for side in signature.args if isinstance(side, Vector))
+        sides = zip(args, signature.args, strict=True)
+        return emit(
+            builder, vector.dtype, *(_broadcast(context, builder, *x, vector) for x in sides)
+        )
 
 
 def _instruction(on_floats: str, on_signed: str, on_unsigned: str, *prefix: str) -> Any:
@@ -212,6 +276,7 @@ for _function, _names in {
     operator.add: ("fadd", "add", "add"),
     operator.sub: ("fsub", "sub", "sub"),
     operator.mul: ("fmul", "mul", "mul"),
+    operator.xor: ("", "xor", "xor"),
     operator.truediv: ("fdiv", "", ""),
     operator.and_: ("", "and_", "and_"),
     operator.or_: ("", "or_", "or_"),

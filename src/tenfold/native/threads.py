@@ -76,7 +76,8 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     try:
         copy_context().run(work)
         for _ in range(n_threads - 1):
-            finished.get()
+            if not errors:
+                finished.get()
     except BaseException as interrupt:
         errors.append(interrupt)
     if errors:

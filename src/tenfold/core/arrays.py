@@ -1,0 +1,31 @@
+"""Names for array types, and small helpers for handing arrays to kernels."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+# A dense array or a SciPy CSR matrix.
+Matrix: TypeAlias = Any
+
+_CACHE_LINE = 64
+
+
+def read_only(X: Array) -> Array:
+    """A contiguous view that cannot be written, so that a kernel needs one version for all inputs."""
+    view = X.view() if X.flags.forc else X.copy()
+    view.setflags(write=False)
+    return view
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Like `np.empty`, starting on a cache line."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    buffer = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -buffer.ctypes.data % _CACHE_LINE
+    return buffer[start : start + size].view(dtype).reshape(shape)
+
+
+def round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple

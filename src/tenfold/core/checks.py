@@ -1,0 +1,122 @@
+"""Checks on the arrays that an estimator is given.
+
+Plain arrays take a shortcut; everything else, and every error, goes through scikit-learn. Values
+of X are not scanned here: a solver notices NaN in its first pass and calls `refuse_non_finite`.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import assert_all_finite, check_array, column_or_1d
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tenfold.core.arrays import Array, Matrix, read_only
+
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+def check_features(estimator: Any, X: Any, *, reset: bool, sparse: bool = False) -> Matrix:
+    """X as float32 or float64: CSR, or a read-only array in C or Fortran order.
+
+    With `reset`, the estimator remembers the columns; without, X must have the same ones.
+    """
+    state = estimator.__dict__
+    if not reset and "n_features_in_" not in state:
+        raise NotFittedError(
+            f"This {type(estimator).__name__} instance is not fitted yet. Call 'fit' first."
+        )
+    if (
+        type(X) is np.ndarray
+        and X.ndim == 2
+        and X.size
+        and X.dtype in _FLOATS
+        and "feature_names_in_" not in state
+        and (reset or X.shape[1] == state["n_features_in_"])
+    ):
+        state["n_features_in_"] = X.shape[1]
+    elif (values := _frame_values(X)) is not None:
+        check_columns(estimator, X, reset=reset)
+        X = values
+    else:
+        X = validate_data(
+            estimator,
+            X,
+            reset=reset,
+            accept_sparse="csr" if sparse else False,
+            dtype=list(_FLOATS),
+            ensure_all_finite=False,
+        )
+    return read_only(X) if isinstance(X, np.ndarray) else X
+
+
+def check_columns(estimator: Any, frame: Any, *, reset: bool) -> None:
+    """Remember a data frame's column names, or compare them with those remembered."""
+    known = getattr(estimator, "feature_names_in_", None)
+    if reset or known is None or list(frame.columns) != known.tolist():
+        validate_data(estimator, frame, reset=reset, skip_check_array=True)
+
+
+def _frame_values(X: Any) -> Array | None:
+    """The values of a data frame that holds only plain numbers."""
+    if not (hasattr(X, "columns") and hasattr(X, "to_numpy")):
+        return None
+    values = X.to_numpy()
+    if values.dtype.kind not in "fiub" or not values.size:
+        return None
+    return values if values.dtype in _FLOATS else values.astype(np.float64)
+
+
+def refuse_non_finite(X: Matrix, result: ArrayLike, *, allow_nan: bool = False) -> None:
+    """Raise if `result`, which was computed from all of X, shows that X holds NaN or infinity."""
+    if not np.isfinite(result).all():
+        assert_all_finite(X, allow_nan=allow_nan, input_name="X")
+
+
+def check_target(
+    estimator: Any, y: Any, n_rows: int, *, numeric: bool, multi_output: bool = False
+) -> Array:
+    """y with one entry for each row; if `numeric`, as a float64 copy."""
+    if y is None:
+        name = type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    plain = y.to_numpy() if hasattr(y, "to_numpy") else y
+    if type(plain) is np.ndarray and plain.ndim == 1 and plain.dtype.kind in "fiub":
+        y = plain
+    else:
+        dtype = np.float64 if numeric else None
+        y = check_array(y, ensure_2d=False, dtype=dtype, input_name="y")
+        y = y if multi_output else column_or_1d(y, warn=True)
+    if len(y) != n_rows:
+        raise ValueError(
+            f"Found input variables with inconsistent numbers of samples: [{n_rows}, {len(y)}]"
+        )
+    if y.dtype.kind == "f" and not np.isfinite(y).all():
+        assert_all_finite(y, input_name="y")
+    return np.array(y, dtype=np.float64) if numeric else y
+
+
+def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array | None:
+    """Row weights as a float64 copy: finite, not negative, and not all zero."""
+    if sample_weight is None:
+        return None
+    weight = np.asarray(sample_weight).astype(np.float64)
+    if weight.ndim == 0:
+        weight = np.full(n_rows, weight)
+    if weight.shape != (n_rows,):
+        raise ValueError(f"sample_weight.shape == {weight.shape}, expected {(n_rows,)}.")
+    unusable = ~np.isfinite(weight) | (weight < 0)
+    if unusable.any():
+        row = unusable.argmax()
+        raise ValueError(
+            f"sample_weight must be finite and not negative; row {row} has {weight[row]}."
+        )
+    if not weight.any():
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    return weight
+
+
+def check_fitted(estimator: Any, attribute: str) -> None:
+    if attribute not in estimator.__dict__:
+        check_is_fitted(estimator, attribute)

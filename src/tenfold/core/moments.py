@@ -1,0 +1,144 @@
+"""Each column's weight, mean, variance and range, from one pass that skips NaN."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tenfold.core.arrays import Array, Matrix
+from tenfold.core.shards import Rows, shard_rows
+from tenfold.native.jit import inline, kernel, unsigned
+from tenfold.native.simd import add_any_order
+
+_WEIGHT, _SUM, _SQUARES, _LOW, _HIGH, _ORIGIN = range(6)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Statistics of each column. Those of two sets of rows add up to those of their union."""
+
+    weight: Array
+    mean: Array  # 0 where the weight is 0
+    scatter: Array  # the weighted sum of squared deviations from the mean
+    low: Array
+    high: Array
+
+    def __add__(self, other: "Moments") -> "Moments":
+        weight = self.weight + other.weight
+        share = other.weight / np.where(weight > 0, weight, 1)
+        gap = other.mean - self.mean
+        return Moments(
+            weight,
+            self.mean + gap * share,
+            self.scatter + other.scatter + gap * share * self.weight * gap,
+            np.minimum(self.low, other.low),
+            np.maximum(self.high, other.high),
+        )
+
+    @property
+    def variance(self) -> Array:
+        return self.scatter / np.where(self.weight > 0, self.weight, 1)
+
+
+def column_moments(X: Matrix, weight: Array | None = None) -> Moments:
+    """The moments of X's columns. A column that holds infinity gets a mean that is not finite."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        return shard_rows(X, None, weight, min_rows=64).sum(_shard_moments)
+
+
+def _shard_moments(rows: Rows) -> Moments:
+    X = rows.X
+    weight = np.ones(rows.stop - rows.start) if rows.weight is None else rows.weight
+    sums = np.zeros((6, X.shape[1]))
+    sums[_LOW], sums[_HIGH] = np.inf, -np.inf
+    if not isinstance(X, np.ndarray):
+        return _sparse_moments(X, weight, sums)
+    if X.flags.c_contiguous:
+        _add_rows(X, rows.start, weight, sums)
+    else:
+        _add_columns(X.T, rows.start, weight, sums)
+    return _from_sums(sums)
+
+
+def _from_sums(sums: Array) -> Moments:
+    offset = sums[_SUM] / np.where(sums[_WEIGHT] > 0, sums[_WEIGHT], 1)
+    scatter = np.maximum(sums[_SQUARES] - offset * sums[_SUM], 0)
+    return Moments(sums[_WEIGHT], sums[_ORIGIN] + offset, scatter, sums[_LOW], sums[_HIGH])
+
+
+def _sparse_moments(X: Matrix, weight: Array, sums: Array) -> Moments:
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    stored_weight = np.zeros(X.shape[1])
+    _add_stored(X.data, X.indices, X.indptr, weight, sums, stored_weight)
+    zeros = weight.sum() - stored_weight
+    zeros[zeros < 1e-12 * weight.sum()] = 0
+    nothing, extreme = np.zeros_like(zeros), np.where(zeros > 0, 0, np.inf)
+    return _from_sums(sums) + Moments(zeros, nothing, nothing, extreme, -extreme)
+
+
+# Sums are taken from a column's first value, so that a large mean costs the variance no digits.
+@inline
+def _first_value(column: Array, weight: Array) -> float:
+    for row in range(len(weight)):
+        if weight[row] > 0 and column[row] == column[row]:
+            return column[row]
+    return 0.0
+
+
+@inline
+def _add_value(sums: Array, column: int, value: float, weight: float) -> None:
+    known = value == value
+    offset = value - sums[_ORIGIN, column] if known else 0.0
+    sums[_WEIGHT, column] += weight if known else 0.0
+    sums[_SUM, column] += weight * offset
+    sums[_SQUARES, column] += weight * offset * offset
+    low, high = sums[_LOW, column], sums[_HIGH, column]
+    sums[_LOW, column] = value if value < low else low
+    sums[_HIGH, column] = value if value > high else high
+
+
+@kernel
+def _add_rows(X: Array, start: int, weight: Array, sums: Array) -> None:
+    for column in range(X.shape[1]):
+        sums[_ORIGIN, column] = _first_value(X[start:, column], weight)
+    for row in range(len(weight)):
+        values, row_weight = X[start + row], weight[row]
+        if row_weight > 0:
+            for column in range(len(values)):
+                _add_value(sums, unsigned(column), values[column], row_weight)
+
+
+@kernel
+def _add_columns(columns: Array, start: int, weight: Array, sums: Array) -> None:
+    for column in range(len(columns)):
+        values = columns[column, start:]
+        origin = _first_value(values, weight)
+        total, offsets, squares, low, high = 0.0, 0.0, 0.0, np.inf, -np.inf
+        for row in range(len(weight)):
+            value = np.float64(values[row]) if weight[row] > 0 else np.nan
+            offset = value - origin if value == value else 0.0
+            total = add_any_order(total, weight[row] if value == value else 0.0)
+            offsets = add_any_order(offsets, weight[row] * offset)
+            squares = add_any_order(squares, weight[row] * offset * offset)
+        for row in range(len(weight)):
+            value = np.float64(values[row]) if weight[row] > 0 else np.nan
+            low = value if value < low else low
+            high = value if value > high else high
+        sums[_WEIGHT, column], sums[_ORIGIN, column] = total, origin
+        sums[_SUM, column], sums[_SQUARES, column] = offsets, squares
+        sums[_LOW, column], sums[_HIGH, column] = low, high
+
+
+@kernel
+def _add_stored(
+    values: Array, columns: Array, row_starts: Array, weight: Array, sums: Array, stored: Array
+) -> None:
+    for row in range(len(weight)):
+        if weight[row] > 0:
+            for entry in range(row_starts[row], row_starts[row + 1]):
+                column, value = columns[entry], values[entry]
+                if sums[_WEIGHT, column] == 0 and value == value:
+                    sums[_ORIGIN, column] = value
+                _add_value(sums, column, value, weight[row])
+                stored[column] += weight[row]

@@ -1,0 +1,105 @@
+"""The seam between an algorithm and where it runs.
+
+An algorithm asks each shard of rows for a statistic and adds the answers in shard order. Where
+floating-point sums are involved, the cut into shards depends on the data's shape alone, so the
+answer is the same on any number of threads.
+"""
+
+import functools
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from tenfold.core.arrays import Array, Matrix
+from tenfold.native.threads import parallel_map
+
+S = TypeVar("S")
+R = TypeVar("R")
+
+_MOST_SHARDS = 32
+# Below this many cells a shard's work takes no longer than handing it to a thread.
+_SHARD_CELLS = 1 << 18
+
+
+class Shards(Generic[S]):
+    """Shards held in this process, and worked on by its threads."""
+
+    def __init__(self, parts: Sequence[S]) -> None:
+        self.parts = parts
+
+    def map(self, function: Callable[..., R], *arguments: Any) -> list[R]:
+        """`function(shard, *arguments)` for each shard, in order."""
+        return parallel_map(lambda part: function(part, *arguments), self.parts)
+
+    def sum(self, function: Callable[..., R], *arguments: Any) -> R:
+        return functools.reduce(operator.add, self.map(function, *arguments))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows `start` to `stop` of X, with their own targets and weights."""
+
+    X: Matrix
+    start: int
+    stop: int
+    y: Any
+    weight: Array | None
+
+    def blocks(self, n_rows: int) -> Iterator["Rows"]:
+        """These rows, `n_rows` at a time."""
+        for start in range(self.start, self.stop, n_rows):
+            stop = min(start + n_rows, self.stop)
+            within = slice(start - self.start, stop - self.start)
+            yield Rows(self.X, start, stop, take(self.y, within), take(self.weight, within))
+
+    @property
+    def features(self) -> Matrix:
+        whole = self.stop - self.start == self.X.shape[0]
+        return self.X if whole else self.X[self.start : self.stop]
+
+
+def take(values: Any, rows: slice | Array) -> Any:
+    """`values[rows]`, where values may be None."""
+    return None if values is None else values[rows]
+
+
+def cut(count: int, n_parts: int, multiple: int = 1) -> list[tuple[int, int]]:
+    """At most `n_parts` even ranges that cover `count` items and start at multiples."""
+    edges = [count * part // n_parts // multiple * multiple for part in range(n_parts)]
+    return [(start, stop) for start, stop in pairwise([*edges, count]) if stop > start]
+
+
+def row_ranges(n_rows: int, cells_per_row: int, min_rows: int = 1) -> list[tuple[int, int]]:
+    """Ranges of rows worth a thread each. Their number is a power of two, to share out evenly."""
+    worthwhile = min(n_rows * cells_per_row // _SHARD_CELLS, n_rows // min_rows, _MOST_SHARDS)
+    if worthwhile < 2:
+        return [(0, n_rows)]
+    return cut(n_rows, 1 << (worthwhile.bit_length() - 1))
+
+
+def shard_rows(
+    X: Matrix, y: Array | None = None, weight: Array | None = None, *, min_rows: int = 1
+) -> Shards[Rows]:
+    """X cut by rows. `min_rows` bounds the number of shards where each answer is large."""
+    n_rows = X.shape[0]
+    parts = []
+    for start, stop in row_ranges(n_rows, -(-X.size // n_rows), min_rows):
+        targets, weights = take(y, slice(start, stop)), take(weight, slice(start, stop))
+        rows = Rows(X, start, stop, targets, weights)
+        if not isinstance(X, np.ndarray):
+            rows = Rows(_csr_view(X, start, stop), 0, stop - start, targets, weights)
+        parts.append(rows)
+    return Shards(parts)
+
+
+def _csr_view(X: Matrix, start: int, stop: int) -> Matrix:
+    """Rows of a CSR matrix that share its memory, which SciPy's own slicing would copy."""
+    view = type(X)((stop - start, X.shape[1]), dtype=X.dtype)
+    stored = slice(X.indptr[start], X.indptr[stop])
+    view.data, view.indices = X.data[stored], X.indices[stored]
+    view.indptr = X.indptr[start : stop + 1] - X.indptr[start]
+    return view

@@ -1,0 +1,1 @@
+"""The learners. An estimator checks its arguments, calls a solver on arrays, and keeps arrays."""

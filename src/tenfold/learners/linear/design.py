@@ -1,0 +1,63 @@
+"""Passes over the rows of a design matrix, which every linear solver is made of."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tenfold.core.affine import empty_like_order, rescale_into
+from tenfold.core.arrays import Array, Matrix
+from tenfold.core.checks import refuse_non_finite
+from tenfold.core.shards import Rows, row_ranges
+from tenfold.native.threads import parallel_map, serial_blas
+
+# A block is used twice in a row, and must still be in the cache the second time.
+_BLOCK_CELLS = 1 << 18
+_FEWEST_BLOCK_ROWS = 512
+
+
+def block_rows(n_columns: int) -> int:
+    return max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // n_columns)
+
+
+def float64_blocks(rows: Rows) -> Iterator[tuple[Matrix, Rows]]:
+    """The rows in cache-sized blocks, each with its features in float64."""
+    if not isinstance(rows.X, np.ndarray):
+        yield rows.features, rows
+        return
+    for block in rows.blocks(max(1, _BLOCK_CELLS // rows.X.shape[1])):
+        yield block.features.astype(np.float64, copy=False), block
+
+
+def augmented_blocks(rows: Rows, shift: Array, scale: Array, dtype: type) -> Iterator[Array]:
+    """Blocks of √weight · [X, 1, Y], each column shifted and scaled. They share one buffer."""
+    n_features = rows.X.shape[1]
+    size = min(block_rows(len(shift)), rows.stop - rows.start)
+    buffer = empty_like_order(rows.X, (size, len(shift)), dtype)
+    terms = np.stack([shift, scale, np.zeros_like(shift)])
+    targets = slice(n_features + 1, None)
+    for block in rows.blocks(size):
+        rescale_into(block.X, block.start, block.stop, terms, buffer, 0)
+        out = buffer[: block.stop - block.start]
+        out[:, n_features] = 1
+        out[:, targets] = (block.y - shift[targets]) * scale[targets]
+        if block.weight is not None:
+            out *= np.sqrt(block.weight).astype(dtype)[:, None]
+        yield out
+
+
+def linear_scores(X: Matrix, coef: Array, intercept: Array | float) -> Array:
+    """X coefᵀ + intercept, for coef of shape (features,) or (outputs, features)."""
+    ranges = row_ranges(*X.shape) if isinstance(X, np.ndarray) else []
+    with np.errstate(invalid="ignore"):
+        if len(ranges) <= 1:
+            scores = X @ coef.T
+        else:
+            scores = np.empty((len(X), *coef.shape[:-1]), np.result_type(X, coef))
+            with serial_blas:
+                parallel_map(
+                    lambda rows: np.matmul(X[slice(*rows)], coef.T, out=scores[slice(*rows)]),
+                    ranges,
+                )
+        scores += intercept
+        refuse_non_finite(X, scores.sum())
+    return scores

@@ -1,0 +1,96 @@
+"""Solving min Σ weight (y - Xβ - b)² + α‖β‖², by the cheapest method that is accurate."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, lsqr
+
+from tenfold.core.arrays import Array, Matrix, read_only
+from tenfold.core.checks import refuse_non_finite
+from tenfold.learners.linear.normal_equations import NormalEquations
+from tenfold.learners.linear.orthogonal import Factor, dual_ridge, tall_factor, wide_factor
+from tenfold.learners.linear.problem import Problem, Solution
+from tenfold.native.threads import parallel_map, serial_blas
+
+# From this many multiplications on, a float32 Gram matrix and a refining pass are the quicker way.
+_FLOAT32_WORK = 2e8
+_FLOAT32_COLUMNS = 96
+_DENSE_CELLS = 1 << 18
+
+
+@dataclass
+class LeastSquares:
+    """One data set, solved for any penalty. Its factorisations are made on demand, and kept.
+
+    `tol` and `max_iter` only concern large sparse data, which is solved iteratively.
+    """
+
+    X: Matrix
+    Y: Array  # (rows, targets)
+    weight: Array | None
+    fit_intercept: bool
+    tol: float = 1e-6
+    max_iter: int | None = None
+
+    def solve(self, alpha: float) -> Solution:
+        n_rows, n_features = self.X.shape
+        with serial_blas, np.errstate(over="ignore", invalid="ignore"):
+            if not isinstance(self.X, np.ndarray) and n_rows * n_features > _DENSE_CELLS:
+                return self._iterate(alpha)
+            solution = None
+            if n_rows <= n_features:
+                solution = dual_ridge(self._problem, alpha)
+            else:
+                if self._suits_float32:
+                    solution = self._float32_equations.solve(alpha)
+                solution = solution or self._float64_equations.solve(alpha)
+            return solution or self._factor.solve(alpha)
+
+    @functools.cached_property
+    def _problem(self) -> Problem:
+        X = self.X if isinstance(self.X, np.ndarray) else read_only(self.X.toarray())
+        return Problem(X, self.Y, self.weight, self.fit_intercept)
+
+    @property
+    def _suits_float32(self) -> bool:
+        n_rows, n_features = self.X.shape
+        if self.X.dtype == np.float32 and self.X.size > _DENSE_CELLS:
+            return True
+        tall = n_rows >= 8 * n_features
+        return tall and n_features >= _FLOAT32_COLUMNS and n_rows * n_features**2 >= _FLOAT32_WORK
+
+    @functools.cached_property
+    def _float32_equations(self) -> NormalEquations:
+        return NormalEquations(self._problem, np.float32)
+
+    @functools.cached_property
+    def _float64_equations(self) -> NormalEquations:
+        return NormalEquations(self._problem, np.float64)
+
+    @functools.cached_property
+    def _factor(self) -> Factor:
+        n_rows, n_features = self.X.shape
+        return (tall_factor if n_rows > n_features else wide_factor)(self._problem)
+
+    def _iterate(self, alpha: float) -> Solution:
+        """LSQR on an operator that centres and weighs the sparse matrix without filling it in."""
+        X = self.X.astype(np.float64, copy=False)
+        weight = np.ones(X.shape[0]) if self.weight is None else self.weight
+        shares = weight / weight.sum() * self.fit_intercept
+        x_mean, y_mean, root = X.T @ shares, shares @ self.Y, np.sqrt(weight)
+        refuse_non_finite(X, x_mean)
+        transposed = X.T
+        operator = LinearOperator(
+            X.shape,
+            matvec=lambda beta: root * (X @ beta - x_mean @ beta),
+            rmatvec=lambda r: transposed @ (root * r) - x_mean * (root @ r),
+            dtype=np.float64,
+        )
+        limits = {"atol": self.tol, "btol": self.tol, "iter_lim": self.max_iter}
+        fits = parallel_map(
+            lambda y: lsqr(operator, root * y, damp=np.sqrt(alpha), **limits),
+            list((self.Y - y_mean).T),
+        )
+        coef = np.column_stack([fit[0] for fit in fits])
+        return Solution(coef, y_mean - x_mean @ coef, "lsqr", n_iter=max(fit[2] for fit in fits))

@@ -1,0 +1,196 @@
+"""LinearRegression and Ridge."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MultiOutputMixin, clone
+from sklearn.utils import Tags
+
+from tenfold.core import params
+from tenfold.core.arrays import Array, Matrix
+from tenfold.core.checks import check_features, check_fitted, check_target, check_weights
+from tenfold.core.paths import Step
+from tenfold.learners.base import Regressor
+from tenfold.learners.linear.design import linear_scores
+from tenfold.learners.linear.least_squares import LeastSquares
+from tenfold.native.threads import serial_blas, thread_limit
+
+
+class _LeastSquaresRegressor(MultiOutputMixin, Regressor, BaseEstimator):
+    _rules: ClassVar[dict[str, params.Rule]] = {
+        "fit_intercept": params.FLAG,
+        "copy_X": params.FLAG,
+        "tol": params.NON_NEGATIVE,
+        "positive": params.only(False),
+    }
+    fit_intercept: bool
+    tol: float
+
+    def predict(self, X: ArrayLike) -> Array:
+        """X coef_ᵀ + intercept_."""
+        check_fitted(self, "coef_")
+        matrix = check_features(self, X, reset=False, sparse=True)
+        return linear_scores(matrix, self.coef_, self.intercept_)
+
+    def _pose(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> tuple[LeastSquares, bool]:
+        """The problem, and whether y is one-dimensional."""
+        params.check_params(self, self._rules)
+        matrix = check_features(self, X, reset=True, sparse=True)
+        n_rows = matrix.shape[0]
+        target = check_target(self, y, n_rows, numeric=True, multi_output=True)
+        weight = check_weights(sample_weight, n_rows)
+        Y, max_iter = target.reshape(n_rows, -1), getattr(self, "max_iter", None)
+        problem = LeastSquares(matrix, Y, weight, self.fit_intercept, self.tol, max_iter)
+        return problem, target.ndim == 1
+
+    def _keep(self, coef: Array, intercept: Array, dtype: np.dtype, flat: bool) -> None:
+        coef, intercept = np.ascontiguousarray(coef.T, dtype), intercept.astype(dtype)
+        self.coef_ = coef[0] if flat else coef
+        self.intercept_ = (intercept[0] if flat else intercept) if self.fit_intercept else 0.0
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class LinearRegression(_LeastSquaresRegressor):
+    """Least squares: minimises Σ weight (y - Xβ - b)².
+
+    It solves the normal equations where conditioning allows, and uses QR where it does not. Rank
+    is judged at machine precision on columns scaled to the same length. Collinear columns give the
+    β of minimum norm.
+
+    Parameters
+    ----------
+    fit_intercept : bool, default=True
+    copy_X : bool, default=True
+        A hint; the input is never changed.
+    tol : float, default=1e-6
+        The precision for large sparse input, which is solved iteratively.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+    positive : False
+
+    Attributes
+    ----------
+    coef_ : array of shape (n_features,) or (n_targets, n_features)
+    intercept_ : float or array of shape (n_targets,)
+    rank_, singular_ : the rank and the singular values of the centred X, if it is dense
+    """
+
+    _rules: ClassVar = _LeastSquaresRegressor._rules | {"n_jobs": params.N_JOBS}
+
+    def __init__(
+        self,
+        *,
+        fit_intercept: bool = True,
+        copy_X: bool = True,
+        tol: float = 1e-6,
+        n_jobs: int | None = None,
+        positive: bool = False,
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.copy_X = copy_X
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.positive = positive
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from X of shape (n_rows, n_features), and y of one or more columns."""
+        problem, flat = self._pose(X, y, sample_weight)
+        with thread_limit(self.n_jobs), serial_blas:
+            solution = problem.solve(0.0)
+            if solution.singular_values is not None:
+                self.rank_, self.singular_ = solution.rank, solution.singular_values()
+        self._keep(solution.coef, solution.intercept, problem.X.dtype, flat)
+        return self
+
+
+class Ridge(_LeastSquaresRegressor):
+    """Least squares with an L2 penalty: minimises Σ weight (y - Xβ - b)² + alpha ‖β‖².
+
+    Parameters
+    ----------
+    alpha : float or array of shape (n_targets,), default=1.0
+    fit_intercept : bool, default=True
+    copy_X, solver, random_state
+        Hints. The input is never changed, and the method follows from its shape and conditioning.
+    max_iter : int, default=None
+    tol : float, default=1e-4
+        The limits for large sparse input, which is solved iteratively.
+    positive : False
+
+    Attributes
+    ----------
+    coef_ : array of shape (n_features,) or (n_targets, n_features)
+    intercept_ : float or array of shape (n_targets,)
+    solver_ : the method that was used
+    n_iter_ : array of shape (n_targets,); 1 for a direct method
+    """
+
+    _rules: ClassVar = _LeastSquaresRegressor._rules | {
+        "alpha": params.NON_NEGATIVE
+        | params.Rule(
+            lambda x: np.ndim(x) == 1 and all(map(params.NON_NEGATIVE.allows, x)),
+            "one such number for each target",
+        ),
+        "max_iter": params.NONE | params.integer(1),
+        "solver": params.one_of("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga"),
+        "random_state": params.SEED,
+    }
+
+    def __init__(
+        self,
+        alpha: float | ArrayLike = 1.0,
+        *,
+        fit_intercept: bool = True,
+        copy_X: bool = True,
+        max_iter: int | None = None,
+        tol: float = 1e-4,
+        solver: str = "auto",
+        positive: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.copy_X = copy_X
+        self.max_iter = max_iter
+        self.tol = tol
+        self.solver = solver
+        self.positive = positive
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from X of shape (n_rows, n_features), and y of one or more columns."""
+        problem, flat = self._pose(X, y, sample_weight)
+        n_targets = problem.Y.shape[1]
+        alphas = np.ravel(self.alpha).astype(np.float64)
+        if len(alphas) not in (1, n_targets):
+            raise ValueError(f"alpha has {len(alphas)} values, but y has {n_targets} targets.")
+        coef, intercept = np.empty((self.n_features_in_, n_targets)), np.empty(n_targets)
+        self.n_iter_ = np.empty(n_targets, np.int32)
+        for alpha in set(alphas.tolist()):
+            solution, targets = problem.solve(alpha), np.broadcast_to(alphas == alpha, n_targets)
+            coef[:, targets] = solution.coef[:, targets]
+            intercept[targets] = solution.intercept[targets]
+            self.solver_, self.n_iter_[targets] = solution.method, solution.n_iter
+        self._keep(coef, intercept, problem.X.dtype, flat)
+        if n_targets == 1:
+            self.coef_ = self.coef_.ravel()
+        return self
+
+    def path(
+        self, X: Matrix, y: Array, sample_weight: Array | None, X_new: Matrix, values: list[Any]
+    ) -> Iterator[Step]:
+        """Predictions for each `alpha` in `values`, from one pass over the rows."""
+        model = clone(self)
+        problem, flat = model._pose(X, y, sample_weight)
+        for alpha in values:
+            solution = problem.solve(alpha)
+            model._keep(solution.coef, solution.intercept, problem.X.dtype, flat)
+            yield Step({"alpha": alpha}, model.predict(X_new))

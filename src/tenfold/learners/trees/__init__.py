@@ -1,0 +1,1 @@
+"""Tree models, on one layout and one predictor."""

@@ -1,0 +1,119 @@
+"""Numbers as bytes: bin 0 is a blank, and bin b holds values above exactly b - 1 of the edges."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tenfold.core.arrays import Array
+from tenfold.core.shards import row_ranges
+from tenfold.learners.trees.layout import LARGEST
+from tenfold.native.jit import kernel, unsigned
+from tenfold.native.simd import count_true, load
+from tenfold.native.threads import parallel_map
+
+MAX_BINS = 255
+# A row of an edge table is 256 edges, padded with LARGEST, and then every 16th edge again. So a
+# value is placed by two vector comparisons.
+EDGES = 256
+_GROUP = 16
+_TILE_ROWS = 256
+_SAMPLE_ROWS = 100_000
+_COLUMNS_PER_SORT = 8
+_SORT_COST = 8
+
+
+def edge_table(n_columns: int) -> Array:
+    return np.full((n_columns, EDGES + _GROUP), LARGEST)
+
+
+def index_edges(table: Array) -> Array:
+    """Complete a table whose edges have been filled in."""
+    table[:, EDGES:] = table[:, _GROUP - 1 : EDGES : _GROUP]
+    return table
+
+
+def set_category_edges(table: Array, columns: Sequence[int], n_categories: Sequence[int]) -> None:
+    """Give category code c the bin c + 1."""
+    for column, count in zip(columns, n_categories, strict=True):
+        table[column] = LARGEST
+        table[column, : max(count - 1, 0)] = np.arange(count - 1) + 0.5
+
+
+def learn_edges(
+    X: Array, rows: Array, n_categories: Array, max_bins: int, rng: np.random.Generator
+) -> Array:
+    """The edge table for X's columns, from these rows, or from a sample of them if they are many."""
+    if len(rows) > _SAMPLE_ROWS:
+        rows = rows[rng.random(len(rows)) < _SAMPLE_ROWS / len(rows)]
+    table = edge_table(X.shape[1])
+
+    def learn(columns: tuple[int, int]) -> None:
+        width = max(_COLUMNS_PER_SORT, _SAMPLE_ROWS // len(rows))
+        for first in range(*columns, width):
+            values = np.empty((min(width, columns[1] - first), len(rows)))
+            _gather_columns(X, rows, first, values)
+            values.sort(axis=1)
+            _place_edges(values, max_bins, table[first:])
+
+    parallel_map(learn, row_ranges(X.shape[1], _SORT_COST * len(rows), min_rows=4))
+    categorical = np.flatnonzero(n_categories)
+    set_category_edges(table, categorical.tolist(), n_categories[categorical].tolist())
+    return index_edges(table)
+
+
+@kernel
+def _gather_columns(X: Array, rows: Array, first: int, values: Array) -> None:
+    for start in range(0, len(rows), _TILE_ROWS):
+        tile = rows[start : start + _TILE_ROWS]
+        for column in range(len(values)):
+            source, target = X[:, first + column], values[column, start:]
+            for position in range(len(tile)):
+                value = source[unsigned(tile[position])]
+                target[position] = LARGEST if value > LARGEST else value
+
+
+@kernel
+def _place_edges(sorted_columns: Array, max_bins: int, table: Array) -> None:
+    """Edges halfway between values, each bin taking an even share of the rows that remain."""
+    for column in range(len(sorted_columns)):
+        values = sorted_columns[column]
+        n_values = len(values)
+        while n_values > 0 and values[n_values - 1] != values[n_values - 1]:
+            n_values -= 1
+        gaps_left = 0
+        for position in range(1, n_values):
+            gaps_left += values[position] > values[position - 1]
+        n_edges, bin_start = 0, 0
+        for position in range(1, n_values):
+            below, above = values[position - 1], values[position]
+            if above > below:
+                bins_left = max_bins - n_edges
+                full = (position - bin_start) * bins_left >= n_values - bin_start
+                if full or gaps_left < bins_left:
+                    middle = below / 2 + above / 2
+                    table[column, n_edges] = middle if below <= middle < above else below
+                    n_edges, bin_start = n_edges + 1, position
+                gaps_left -= 1
+
+
+@kernel
+def bin_rows(
+    X: Array, start: int, stop: int, columns: Array, table: Array, bins: Array, at: int
+) -> None:
+    """Fill `bins[i, at:]` with the bins of X[start:stop, columns[i]], by the edges in `table[i]`."""
+    for first in range(start, stop, _TILE_ROWS):
+        n_rows = min(_TILE_ROWS, stop - first)
+        for index in range(len(columns)):
+            source, target, edges = (
+                X[first:, columns[index]],
+                bins[index, at + first - start :],
+                table[index],
+            )
+            pivots = load(edges, EDGES, _GROUP)
+            for row in range(n_rows):
+                value = np.float64(source[row])
+                value = LARGEST if value > LARGEST else value
+                below = _GROUP * count_true(value > pivots)
+                target[row] = (
+                    below + count_true(value > load(edges, below, _GROUP)) + (value == value)
+                )

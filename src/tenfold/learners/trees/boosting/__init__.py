@@ -1,0 +1,1 @@
+"""Gradient boosting on histograms, with one file for each stage of growing a tree."""

@@ -1,0 +1,145 @@
+"""A tree model's input as one float matrix, with categories as codes and unknown ones as NaN."""
+
+from typing import Any
+
+import numpy as np
+
+from tenfold.core import params
+from tenfold.core.arrays import Array, read_only
+from tenfold.core.checks import check_columns, check_features, check_fitted
+from tenfold.core.errors import suggestion
+
+CATEGORICAL_FEATURES = params.one_of(None, "from_dtype") | params.ARRAY
+
+
+def learn_columns(estimator: Any, X: Any, most_categories: int) -> Array:
+    """Set `is_categorical_` and `categories_` from `categorical_features`, and encode X."""
+    is_frame = hasattr(X, "columns")
+    if is_frame:
+        check_columns(estimator, X, reset=True)
+    elif not isinstance(estimator.categorical_features, str | None):
+        X = _as_table(estimator, X, reset=True)
+    mask = _categorical_mask(estimator, X) if is_frame or isinstance(X, np.ndarray) else None
+    estimator.is_categorical_ = mask
+    estimator.categories_ = []
+    if mask is None:
+        return check_features(estimator, X, reset=True)
+    for index in np.flatnonzero(mask).tolist():
+        column = _column(X, index)
+        categories = _distinct(column)
+        if len(categories) > most_categories:
+            name = X.columns[index] if is_frame else index
+            raise ValueError(
+                f"Categorical feature {name!r} has {len(categories):,} categories, and at most "
+                f"{most_categories} are allowed. Merge the rare ones, or encode it by its target."
+            )
+        estimator.categories_.append(categories)
+    return _encode(estimator, X)
+
+
+def encode_columns(estimator: Any, X: Any) -> Array:
+    check_fitted(estimator, "is_categorical_")
+    if estimator.is_categorical_ is None:
+        return check_features(estimator, X, reset=False)
+    if hasattr(X, "columns"):
+        check_columns(estimator, X, reset=False)
+        return _encode(estimator, X)
+    return _encode(estimator, _as_table(estimator, X, reset=False))
+
+
+def category_counts(estimator: Any) -> Array:
+    """The number of categories of each feature; 0 for a numeric one."""
+    counts = np.zeros(estimator.n_features_in_, np.int64)
+    if estimator.is_categorical_ is not None:
+        counts[estimator.is_categorical_] = [max(len(c), 1) for c in estimator.categories_]
+    return counts
+
+
+def _as_table(estimator: Any, X: Any, *, reset: bool) -> Array:
+    """An array of numbers, or one of objects, which may have text in its categorical columns."""
+    if isinstance(X, np.ndarray) and X.dtype.kind in "OU" and X.ndim == 2:
+        check_columns(estimator, X, reset=reset)
+        return X
+    return check_features(estimator, X, reset=reset)
+
+
+def _categorical_mask(estimator: Any, X: Any) -> Array | None:
+    chosen = estimator.categorical_features
+    if chosen is None or isinstance(chosen, str):
+        dtypes = getattr(X, "dtypes", ()) if chosen else ()
+        mask = np.array([str(t).lower().startswith(("categor", "enum")) for t in dtypes], bool)
+        return mask if mask.any() else None
+    chosen, mask = np.asarray(chosen), np.zeros(X.shape[1], bool)
+    if chosen.dtype.kind in "OU":
+        names = list(getattr(X, "columns", ()))
+        for name in chosen.tolist():
+            if name not in names:
+                hint = suggestion(name, map(str, names)) if names else "X has no column names."
+                raise ValueError(f"categorical_features names {name!r}, which X lacks. {hint}")
+            mask[names.index(name)] = True
+    elif chosen.dtype.kind == "b" and chosen.shape == mask.shape:
+        mask = chosen.copy()
+    elif chosen.dtype.kind in "iu" and ((chosen >= 0) & (chosen < len(mask))).all():
+        mask[chosen] = True
+    elif chosen.size:
+        raise ValueError(
+            f"categorical_features must be names, positions from 0 to {len(mask) - 1}, "
+            f"or {len(mask)} booleans; got {estimator.categorical_features!r}."
+        )
+    return mask if mask.any() else None
+
+
+def _column(X: Any, index: int) -> Any:
+    return X.iloc[:, index] if hasattr(X, "iloc") else X[:, index]
+
+
+def _distinct(column: Any) -> Array:
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
+        values = np.unique(column)
+        return values[values == values].astype(np.float64)
+    if isinstance(column, np.ndarray):
+        found = {value for value in column.tolist() if value is not None and value == value}
+    else:
+        known = column.dropna() if hasattr(column, "dropna") else column.drop_nulls()
+        found = {value for value in known.unique() if value == value}
+    return np.array(sorted(found))
+
+
+def _encode(estimator: Any, X: Any) -> Array:
+    if isinstance(X, np.ndarray) and X.dtype.kind == "f":
+        matrix, numeric = X.copy(order="K"), []
+    else:
+        matrix, numeric = (
+            np.empty(X.shape, order="F"),
+            np.flatnonzero(~estimator.is_categorical_).tolist(),
+        )
+    for index in numeric:
+        matrix[:, index] = np.asarray(_column(X, index), np.float64)
+    categorical = np.flatnonzero(estimator.is_categorical_).tolist()
+    for index, categories in zip(categorical, estimator.categories_, strict=True):
+        matrix[:, index] = _codes(_column(X, index), categories)
+    return read_only(matrix)
+
+
+def _codes(column: Any, categories: Array) -> Array:
+    if isinstance(column, np.ndarray) and column.dtype.kind == categories.dtype.kind == "f":
+        padded = np.append(categories, np.nan)
+        # Most often the categories are 0, 1, 2, ... and the values are their own codes.
+        own = np.array_equal(categories, np.arange(len(categories)))
+        if own:
+            return np.where(
+                (column >= 0) & (column < len(categories)) & (column == np.floor(column)),
+                column,
+                np.nan,
+            )
+        codes = np.searchsorted(categories, column)
+        return np.where(padded[codes] == column, codes, np.nan)
+    code_of = {value: code for code, value in enumerate(categories.tolist())}
+    if hasattr(column, "factorize"):
+        positions, values = column.factorize()
+        return np.array([*(code_of.get(value, np.nan) for value in values), np.nan])[positions]
+    if hasattr(column, "replace_strict"):
+        values = column.unique().drop_nulls()
+        codes = [float(code_of.get(value, np.nan)) for value in values]
+        return column.replace_strict(values, codes, default=np.nan, return_dtype=float).to_numpy()
+    return np.array([code_of.get(value, np.nan) for value in column.tolist()])

@@ -1,0 +1,155 @@
+"""Predicting by sweeping each node over many binned rows at once: the quickest for small trees.
+
+Each row carries a one-byte label for where it stands in the tree. A left child keeps its parent's
+label and the k-th split's right child gets the label k, so a split is one vector step: rows that
+have its label and fail its test take the new one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tenfold.core.arrays import Array
+from tenfold.learners.trees.binning import MAX_BINS, edge_table, index_edges, set_category_edges
+from tenfold.learners.trees.layout import LARGEST, Trees
+from tenfold.native.jit import inline, kernel
+from tenfold.native.simd import load, reinterpret, select, splat, store
+
+ROWS = 256
+_MOST_LEAVES = 256
+_SPLIT = np.dtype(
+    [
+        ("column", np.int32),
+        ("category_set", np.int32),  # -1 for a numeric split
+        ("label", np.uint8),
+        # Bins are compared as signed bytes after adding the bias, which wraps the blank's bin 0
+        # round to the top if blanks go right.
+        ("bias", np.uint8),
+        ("limit", np.int8),
+        ("set_bytes", np.uint8),
+    ],
+    align=True,
+)
+
+
+class Program(NamedTuple):
+    features: Array  # the columns to bin
+    edges: Array
+    splits: Array
+    first_splits: Array  # (trees + 1,)
+    leaf_values: Array  # tree t's label k is at first_splits[t] + t + k
+
+
+def compile_program(trees: Trees) -> Program | None:
+    """The trees as vector steps, or None if they do not fit in bytes."""
+    sizes = np.diff(trees.roots)
+    too_wide = trees.values.shape[1] > 1 or trees.category_sets.shape[1] > (MAX_BINS + 1) // 8
+    if too_wide or sizes.max() >= 2 * _MOST_LEAVES:
+        return None
+    parents = np.flatnonzero(trees.nodes["step"])
+    nodes = trees.nodes[parents]
+    categorical = nodes["probe"] < 0
+    # A feature gets one column for its numeric splits, and one for its categorical ones.
+    keys, columns = np.unique(2 * trees.features[parents] + categorical, return_inverse=True)
+    edges, ranks = _rank_thresholds(
+        columns, np.where(categorical, 0, nodes["threshold"]), len(keys)
+    )
+    if edges is None:
+        return None
+    category_columns = np.flatnonzero(keys & 1).tolist()
+    set_category_edges(edges, category_columns, [MAX_BINS] * len(category_columns))
+
+    first_splits = np.cumsum([0, *sizes // 2])
+    tree_of_node = np.repeat(np.arange(len(trees)), sizes)
+    new_labels = np.arange(1, len(parents) + 1) - first_splits[tree_of_node[parents]]
+    labels = _labels(len(trees.nodes), parents, parents + nodes["step"], new_labels)
+    leaves = np.flatnonzero(trees.nodes["step"] == 0)
+    leaf_values = np.empty(len(leaves))
+    owners = tree_of_node[leaves]
+    leaf_values[first_splits[owners] + owners + labels[leaves]] = trees.values[leaves, 0]
+
+    splits = np.zeros(len(parents), _SPLIT)
+    splits["column"], splits["label"] = columns, labels[parents]
+    blanks_right = nodes["probe"] & 1
+    splits["bias"], splits["limit"] = 128 - blanks_right, ranks + 1 - blanks_right - 128
+    splits["bias"][categorical], splits["limit"][categorical], splits["category_set"] = 0, 0, -1
+    sets = nodes["threshold"][categorical].astype(np.intp)
+    splits["category_set"][categorical] = sets
+    splits["set_bytes"][categorical] = _bytes_that_matter(trees.category_sets)[sets]
+    return Program(keys >> 1, index_edges(edges), splits, first_splits, leaf_values)
+
+
+def _rank_thresholds(columns: Array, thresholds: Array, n: int) -> tuple[Array | None, Array]:
+    """Each column's distinct thresholds as an edge table, and each one's position in its row."""
+    distinct, positions = np.unique(thresholds, return_inverse=True)
+    pairs, positions = np.unique(columns * len(distinct) + positions, return_inverse=True)
+    column, value = np.divmod(pairs, max(len(distinct), 1))
+    ranks = np.arange(len(pairs)) - np.searchsorted(column, column)
+    if (ranks[distinct[value] < LARGEST] >= MAX_BINS - 1).any():
+        return None, ranks
+    edges = edge_table(n)
+    edges[column, ranks] = distinct[value]
+    return edges, ranks[positions]
+
+
+def _labels(n_nodes: int, parents: Array, left: Array, new_labels: Array) -> Array:
+    labels = np.zeros(n_nodes, np.intp)
+    labels[left + 1] = new_labels
+    source = np.arange(n_nodes)
+    source[left] = parents
+    for _ in range(_MOST_LEAVES.bit_length() - 1):
+        source = source[source]
+    return labels[source]
+
+
+def _bytes_that_matter(category_sets: Array) -> Array:
+    """How many leading bytes of each set differ from "all go right"."""
+    return ((category_sets != 0xFF) * np.arange(1, category_sets.shape[1] + 1)).max(axis=1)
+
+
+@inline
+def _membership(bins: Array, members: Array, n_bytes: int) -> Array:
+    """Each bin's bit in the set, as 0 or 1. Past the first `n_bytes` bytes, all are 1."""
+    byte_index = bins >> 3
+    found = splat(np.uint8(0xFF), ROWS)
+    for index in range(n_bytes):
+        found = select(byte_index == index, members[index], found)
+    return (found >> (bins & 7)) & 1
+
+
+@inline
+def _leaf_labels(splits: Array, category_sets: Array, bins: Array, offset: int) -> Array:
+    label = splat(np.uint8(0), ROWS)
+    for index in range(len(splits)):
+        split = splits[index]
+        column = load(bins, split.column * bins.shape[1] + offset, ROWS)
+        if split.category_set >= 0:
+            column = _membership(column, category_sets[split.category_set], split.set_bytes)
+        right = reinterpret(column + split.bias, np.int8) > split.limit
+        label = select((label == split.label) & right, index + 1, label)
+    return label
+
+
+@kernel
+def sweep(
+    program: Program,
+    category_sets: Array,
+    first_tree: int,
+    outputs: Array,
+    bins: Array,
+    labels: Array,
+    totals: Array,
+    start: int,
+    stop: int,
+) -> None:
+    """Add the trees' leaf values to totals[:, start:stop]. `bins` is padded to whole vectors."""
+    for offset in range(0, stop - start, ROWS):
+        for index in range(len(outputs)):
+            tree = first_tree + index
+            first = program.first_splits[tree]
+            splits = program.splits[first : program.first_splits[tree + 1]]
+            store(labels, 0, _leaf_labels(splits, category_sets, bins, offset))
+            leaf_values = program.leaf_values[first + tree :]
+            target = totals[outputs[index], start + offset : stop]
+            for row in range(min(ROWS, len(target))):
+                target[row] += leaf_values[labels[row]]

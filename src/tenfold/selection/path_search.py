@@ -1,0 +1,39 @@
+"""Choosing a point on a learner's path, with all folds advancing together."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from tenfold.core.arrays import Array
+from tenfold.core.paths import Step
+from tenfold.selection.folds import map_folds
+
+_PATIENCE = 2
+# A step must lower the loss by this share of it to count as progress.
+_LEAST_PROGRESS = 1e-3
+
+
+def best_on_path(
+    paths: Sequence[Iterator[Step]],
+    loss: Callable[[Array], float],
+    shape: Sequence[int],
+    on_step: Callable[[Step], None] = lambda _: None,
+) -> Step:
+    """The step whose predictions, joined over the folds' `paths`, have the least loss.
+
+    One setting serves all folds, so no fold gets to stop at the point that suits its own rows.
+    The walk ends once it has stopped making progress.
+    """
+    best, best_loss, stalled = None, np.inf, 0
+    while stalled < _PATIENCE:
+        steps = [s for s in map_folds(lambda path: next(path, None), paths, shape) if s is not None]
+        if not steps:
+            break
+        step = Step(steps[0].params, np.concatenate([step.predictions for step in steps]))
+        step_loss = loss(step.predictions)
+        stalled = 0 if step_loss < best_loss * (1 - _LEAST_PROGRESS) else stalled + 1
+        if best is None or step_loss < best_loss:
+            best, best_loss = step, step_loss
+        on_step(step)
+    assert best is not None
+    return best

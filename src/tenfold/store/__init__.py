@@ -1,0 +1,1 @@
+"""The model file: fitted objects as named arrays and JSON."""
