@@ -1,7 +1,6 @@
 from . import metrics as metrics
-
-# from .api import evaluate as evaluate
-# from .api import fit as fit
+from .api import evaluate as evaluate
+from .api import fit as fit
 from .core.errors import InputError as InputError
 from .features.scalers import MeanNormalizer as MeanNormalizer
 from .features.scalers import MinMaxScaler as MinMaxScaler
@@ -21,8 +20,7 @@ from .selection.cross_validation import cross_val_score as cross_val_score
 from .selection.cross_validation import cross_validate as cross_validate
 from .store.model_file import load as load
 from .store.model_file import save as save
-
-# from .workflow.model import Model as Model
-# from .workflow.result import Result as Result
+from .workflow.model import Model as Model
+from .workflow.result import Result as Result
 
 __version__: str

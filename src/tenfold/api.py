@@ -1,0 +1,96 @@
+"""`fit` and `evaluate` as users call them."""
+
+import contextlib
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+from tenfold.core import outputs
+from tenfold.core.errors import InputError
+from tenfold.core.files import atomic_path
+from tenfold.native.threads import serial_blas, thread_limit
+from tenfold.store.model_file import load, save
+from tenfold.table.options import ReadOptions
+from tenfold.table.sources import paths_in
+from tenfold.table.write import beside_input, write_csv
+from tenfold.workflow.model import Model
+from tenfold.workflow.options import FitOptions
+from tenfold.workflow.result import Result
+from tenfold.workflow.run import run
+from tenfold.workflow.search import Progress
+from tenfold.workflow.testing import Evaluation, evaluate_source
+
+
+def fit(
+    data: Any,
+    target: str,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Result:
+    """Hold out test rows, compare models by cross-validation, refit the best, and test it once.
+
+    Parameters
+    ----------
+    data : a path, a glob, a list of them, or a pandas or Polars frame
+    target : the name of the column to predict
+    out : a folder for the model file, the report and result.json. By default nothing is written.
+    force : whether `out` may replace an earlier run
+    progress : called with what is being done, and the share of the run that is done
+    **options
+        Those of `tenfold fit`, with underscores: task, metric, k, positive, holdout, test,
+        refit_all, folds, group, time_column, drop, weight, models, seed, threads; and for reading:
+        kind (a dict), join, on, sheet, separator, encoding, header_row, footer_rows, decimal,
+        date_order, case, blank, not_blank.
+
+    Raises `InputError` for a table or an option that cannot be used.
+    """
+    settings = FitOptions(target=target, **options)
+    if out is not None:
+        outputs.check_run_folder(Path(out), force, paths_in([data, settings.test, *settings.join]))
+    with thread_limit(settings.threads), serial_blas:
+        result = run(data, settings, progress or (lambda *_: None))
+        return result if out is None else write_run(result, Path(out))
+
+
+def write_run(result: Result, folder: Path) -> Result:
+    """Write the run's files. None of them appears until all are complete."""
+    from tenfold.report.page import render
+
+    result, page = dataclasses.replace(result, folder=folder), render(result)
+    folder.mkdir(parents=True, exist_ok=True)
+    with contextlib.ExitStack() as files:
+
+        def partial(name: str) -> Path:
+            return files.enter_context(atomic_path(folder / name))
+
+        partial(outputs.RESULT).write_text(result.to_json() + "\n", encoding="utf-8")
+        partial(outputs.REPORT).write_text(page, encoding="utf-8")
+        save(result.model, partial(outputs.MODEL))
+        if len(rows := result.unlabelled):
+            with partial(outputs.PREDICTIONS).open("wb") as stream:
+                write_csv([beside_input(rows, result.model.answer_columns(rows))], stream)
+    if not len(result.unlabelled):
+        (folder / outputs.PREDICTIONS).unlink(missing_ok=True)
+    return result
+
+
+def evaluate(model: Model | str | os.PathLike[str], data: Any, **options: Any) -> Evaluation:
+    """Score a model from `fit`, or its file, on labelled rows. The options are those for reading."""
+    return evaluate_source(
+        model if isinstance(model, Model) else load_model(model), data, ReadOptions(**options)
+    )
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """The model in a file or in a run's folder."""
+    model = load(Path(path, outputs.MODEL) if Path(path).is_dir() else path)
+    if not isinstance(model, Model):
+        raise InputError(
+            f"{path} holds a {type(model).__name__}, which knows nothing of a table's columns. "
+            "Open it with tenfold.load in Python, or make a model with `tenfold fit`."
+        )
+    return model

@@ -2,6 +2,8 @@
 
 import os
 import secrets
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,7 +31,21 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         _unfinished.discard(partial)
 
 
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder that `discard_unfinished` also removes."""
+    with tempfile.TemporaryDirectory(prefix="tenfold-") as name:
+        _unfinished.add(Path(name))
+        try:
+            yield Path(name)
+        finally:
+            _unfinished.discard(Path(name))
+
+
 def discard_unfinished() -> None:
-    """Delete the files still being written, for a process that exits without unwinding."""
-    for partial in list(_unfinished):
-        partial.unlink(missing_ok=True)
+    """Delete what is still being written, for a process that exits without unwinding."""
+    for path in list(_unfinished):
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)

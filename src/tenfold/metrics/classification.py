@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from tenfold.core import params
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_weights
-from tenfold.core.errors import listing
 from tenfold.core.labels import positions_of
+from tenfold.core.wording import listing
 from tenfold.metrics.inputs import as_labels, check_length, warn_undefined
 
 _AVERAGES = params.one_of(None, "binary", "micro", "macro", "weighted")

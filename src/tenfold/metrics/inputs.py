@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import UndefinedMetricWarning
 
 from tenfold.core.arrays import Array
-from tenfold.core.errors import listing
 from tenfold.core.labels import encode_labels, positions_of
+from tenfold.core.wording import listing
 
 
 def as_labels(values: ArrayLike, name: str) -> tuple[Array, Array]:

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from tenfold.core import params
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_weights
-from tenfold.core.errors import listing
 from tenfold.core.shards import take
+from tenfold.core.wording import listing
 from tenfold.metrics.inputs import as_labels, as_scores, check_columns, columns_of, warn_undefined
 from tenfold.metrics.thresholds import count_by_threshold
 

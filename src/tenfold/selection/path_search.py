@@ -29,7 +29,8 @@ def best_on_path(
         steps = [s for s in map_folds(lambda path: next(path, None), paths, shape) if s is not None]
         if not steps:
             break
-        step = Step(steps[0].params, np.concatenate([step.predictions for step in steps]))
+        params = next((step.params for step in steps if step.params), {})
+        step = Step(params, np.concatenate([step.predictions for step in steps]))
         step_loss = loss(step.predictions)
         stalled = 0 if step_loss < best_loss * (1 - _LEAST_PROGRESS) else stalled + 1
         if best is None or step_loss < best_loss:

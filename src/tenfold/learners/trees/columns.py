@@ -7,7 +7,7 @@ import numpy as np
 from tenfold.core import params
 from tenfold.core.arrays import Array, read_only
 from tenfold.core.checks import check_columns, check_features, check_fitted
-from tenfold.core.errors import suggestion
+from tenfold.core.wording import suggestion
 
 CATEGORICAL_FEATURES = params.one_of(None, "from_dtype") | params.ARRAY
 

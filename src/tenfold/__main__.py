@@ -1,0 +1,3 @@
+from tenfold.cli.main import main
+
+main()

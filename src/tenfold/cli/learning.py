@@ -1,0 +1,173 @@
+"""`tenfold demo`, `fit`, `predict` and `evaluate`."""
+
+import contextlib
+import json
+import os
+import re
+import shlex
+import subprocess
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tenfold import api
+from tenfold.cli import terminal
+from tenfold.core import outputs
+from tenfold.core.errors import InputError
+from tenfold.core.wording import counted, figure
+from tenfold.native.jit import on_first_compile
+from tenfold.table import write
+from tenfold.table.options import ReadOptions
+from tenfold.table.read import column_names
+from tenfold.table.sources import paths_in
+from tenfold.workflow.result import Result
+from tenfold.workflow.scoring import METRICS
+
+_NOTES_OF_A_KIND = 3
+
+on_first_compile(
+    lambda: terminal.note(
+        "Compiling for this machine. This happens once, and takes up to half a minute."
+    )
+)
+
+
+def fit(data: Any, out: Path | None, force: bool, as_json: bool, options: dict[str, Any]) -> None:
+    name = re.sub(r"\W+", "_", paths_in(data)[0].name.split(".")[0]).strip("_") or "table"
+    _show(_run(data, name, out, force, options), as_json)
+
+
+def demo(out: Path | None, force: bool, as_json: bool) -> None:
+    from sklearn.datasets import load_breast_cancer
+
+    cancer = load_breast_cancer()
+    columns = dict(zip(cancer.feature_names.tolist(), cancer.data.T, strict=True))
+    rows = write.Rows(columns | {"diagnosis": cancer.target_names[cancer.target]})
+    terminal.note(
+        "The Wisconsin breast-cancer table: 569 tumours, each with 30 measurements of its cells "
+        "(Wolberg, Street and Mangasarian, 1995)."
+    )
+    result = _run(rows, "demo", out, force, {"target": "diagnosis"})
+    _show(result, as_json)
+    if not as_json:
+        terminal.say("For a table of your own:")
+        terminal.say_command("tenfold fit data.csv --target COLUMN")
+
+
+def _run(data: Any, name: str, out: Path | None, force: bool, options: dict[str, Any]) -> Result:
+    if out is None:
+        outputs.check_writable(outputs.RUNS)
+    with terminal.progress() as progress:
+        result = api.fit(data, out=out, force=force, progress=progress, **options)
+        # The default folder is only made now, so that a run that fails leaves nothing behind.
+        return result if out is not None else api.write_run(result, outputs.new_run_folder(name))
+
+
+def _show(result: Result, as_json: bool) -> None:
+    if as_json:
+        print(result.to_json())
+        return
+    assert result.folder is not None
+    metric = METRICS[result.metric]
+    kinds = Counter(result.kinds[name] for name in result.model.columns)
+    features = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
+    for label, text in [
+        *(("Table", sentence) for sentence in result.reading),
+        ("Task", f"{result.task_in_words} ({result.task_reason})"),
+        (
+            "Metric",
+            f"{metric.title}; {'higher' if metric.higher_is_better else 'lower'} is better ({result.metric_reason})",
+        ),
+        ("Rows", result.split),
+        ("Features", f"{counted(kinds.total(), 'column')}: {features}"),
+    ]:
+        terminal.say(text, indent=label.ljust(10))
+    terminal.say_findings("Findings", result.findings)
+    terminal.say()
+    rows = [
+        (entry.model, figure(entry.cv_score), f"{entry.seconds:.1f}")
+        for entry in result.leaderboard
+    ]
+    terminal.say_table(("Model", f"Cross-validated {metric.title}", "Seconds"), rows, right=(1, 2))
+    terminal.say()
+    terminal.say(f"The best is {result.model.name}. {result.headline}", "bold")
+    terminal.say(" ".join([result.diagnosis.message, *result.diagnosis.remedies]))
+    terminal.say()
+    terminal.say("Wrote:")
+    for name in outputs.RUN_FILES:
+        if (result.folder / name).exists():
+            terminal.say_command(str(result.folder / name))
+    joins = [word for join in result.model.joins for word in ("--join", join.source)]
+    command = ["tenfold", "predict", str(result.folder / outputs.MODEL), "NEW_ROWS.csv", *joins]
+    terminal.say("To predict new rows:")
+    terminal.say_command((subprocess.list2cmdline if os.name == "nt" else shlex.join)(command))
+
+
+def predict(
+    model_file: Path, data: list[str], output: Path | None, force: bool, given: dict[str, Any]
+) -> None:
+    model, options, inputs = (
+        api.load_model(model_file),
+        ReadOptions(**given),
+        paths_in([data, given.get("join")]),
+    )
+    if output is not None:
+        write.check_suffix(output)
+        outputs.check_output(output, force or _holds_predictions(output), [model_file, *inputs])
+    n_rows, noted = 0, Counter[tuple[str, ...]]()
+
+    def batches() -> Iterator[write.Rows]:
+        nonlocal n_rows
+        sources = set()
+        for table in model.reader(options).batches(data):
+            if table.source not in sources:
+                sources.add(table.source)
+                terminal.note(" ".join(table.reading))
+            for finding in table.findings:
+                noted[kind := (finding.kind, *finding.columns)] += 1
+                if noted[kind] <= _NOTES_OF_A_KIND:
+                    terminal.note(finding.message)
+            if len(table):
+                yield write.beside_input(table, model.answer_columns(table))
+            n_rows += len(table)
+            progress(f"Predicted {counted(n_rows, 'row')}", None)
+
+    with (
+        terminal.progress()
+        if output is not None
+        else contextlib.nullcontext(lambda *_: None) as progress
+    ):
+        write.write_rows(batches(), output)
+    if n_unsaid := sum(max(count - _NOTES_OF_A_KIND, 0) for count in noted.values()):
+        terminal.note(
+            f"Later rows gave {n_unsaid:,} more notes like these; `tenfold inspect` counts them all."
+        )
+    terminal.note(f"Predicted {counted(n_rows, 'row')}{f', in {output}' if output else ''}.")
+
+
+def _holds_predictions(path: Path) -> bool:
+    """Whether a file is empty or the output of an earlier `predict`, which can be made again."""
+    try:
+        names = (
+            column_names(path)
+            if path.is_file() and path.stat().st_size
+            else ["prediction", "upper"]
+        )
+    except InputError:
+        return False
+    return "prediction" in names and names[-1].startswith(("upper", "probability_"))
+
+
+def evaluate(model_file: Path, data: list[str], as_json: bool, given: dict[str, Any]) -> None:
+    evaluation = api.evaluate(model_file, data, **given)
+    if as_json:
+        print(json.dumps(evaluation.to_dict(), indent=2))
+        return
+    for sentence in evaluation.reading:
+        terminal.note(sentence)
+    terminal.say(evaluation.headline(), "bold")
+    terminal.say()
+    rows = [(METRICS[name].title, *map(figure, pair)) for name, pair in evaluation.scores.items()]
+    terminal.say_table(("Metric", "Model", "Baseline"), rows, right=(1, 2))
+    terminal.say_findings("Findings", evaluation.findings)

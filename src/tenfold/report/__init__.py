@@ -1,0 +1,1 @@
+"""A Result as one HTML page."""

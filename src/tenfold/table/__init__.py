@@ -1,0 +1,1 @@
+"""Reading, typing, cleaning, joining and writing tables. The only user of Polars."""

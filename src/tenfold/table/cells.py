@@ -1,0 +1,110 @@
+"""A table's cells, before their kinds are decided."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from tenfold.core.errors import InputError
+from tenfold.core.findings import Finding
+from tenfold.core.wording import counted, listing
+from tenfold.table.types import Names
+
+MOST_COLUMNS = 100_000
+
+
+@dataclass
+class Cells:
+    source: str
+    frame: pl.DataFrame
+    place: Callable[[int], str]
+    reading: list[str]
+    findings: list[Finding] = field(default_factory=list)
+    # Whether the source gave each column its type. Text in a file of text says nothing by being text.
+    typed: bool = False
+    # The decimal mark that the kind of file suggests, and whether a dot is always one.
+    likely_decimal: str | None = None
+    dot_is_decimal: bool = False
+
+
+def check_width(source: str, n_columns: int) -> None:
+    if n_columns > MOST_COLUMNS:
+        raise InputError(
+            f"{source} has {n_columns:,} columns, and Tenfold reads at most {MOST_COLUMNS:,}. "
+            "Keep fewer columns, or check that each row is on a line of its own."
+        )
+
+
+def default_name(position: int) -> str:
+    return f"column_{position + 1}"
+
+
+def tidy_names(header: Sequence[str], findings: list[Finding]) -> list[str]:
+    """Names without padding or line breaks, none blank and no two alike."""
+    wanted = [" ".join(name.replace("\ufeff", "").split()) for name in header]
+    taken, seen, names, changed = set(wanted), Counter[str](), [], []
+    for position, name in enumerate(wanted):
+        seen[name] += 1
+        if not name or seen[name] > 1:
+            name = f"{name}_{seen[name]}" if name else default_name(position)
+            while name in taken:
+                name += "_"
+            taken.add(name)
+            changed.append(name)
+        names.append(name)
+    if changed and any(wanted):
+        message = f"Columns with a blank or repeated name are called {listing(changed)}."
+        findings.append(Finding("names", changed, "adjusted", message))
+    return names
+
+
+def stack(parts: Sequence[Cells]) -> Cells:
+    """Several sources, one below the other, with their columns matched by name."""
+    if len(parts) == 1:
+        return parts[0]
+    findings = [finding for part in parts for finding in part.findings]
+    dtypes: dict[str, set[pl.DataType]] = {}
+    frames = []
+    for part in parts:
+        known = Names(dtypes)
+        matches = {name: known.find(name) or name for name in part.frame.columns}
+        frame = part.frame.rename({a: b for a, b in matches.items() if b not in matches})
+        if dtypes and not dtypes.keys() & set(frame.columns):
+            raise InputError(
+                f"{part.source} shares no column with {parts[0].source}, so they cannot be "
+                "stacked. To put tables side by side, use --join."
+            )
+        for name, dtype in frame.schema.items():
+            dtypes.setdefault(name, set()).add(dtype)
+        frames.append(frame)
+    check_width(parts[0].source, len(dtypes))
+    for part, frame in zip(parts, frames, strict=True):
+        if lacking := [name for name in dtypes if name not in frame]:
+            message = f"{part.source} lacks {listing(lacking)}, so its rows are blank there."
+            findings.append(Finding("stack", lacking, "noted", message))
+    mixed = {
+        name
+        for name, kinds in dtypes.items()
+        if len(kinds) > 1 and not all(k.is_numeric() for k in kinds)
+    }
+    frames = [frame.cast({name: pl.String for name in mixed if name in frame}) for frame in frames]
+    starts = np.cumsum([0, *(frame.height for frame in frames)])
+
+    def place(row: int) -> str:
+        index = int(np.searchsorted(starts, row, side="right")) - 1
+        return places[index](row - int(starts[index]))
+
+    places = [part.place for part in parts]
+    likely = {part.likely_decimal for part in parts}
+    return Cells(
+        f"{parts[0].source} and {counted(len(parts) - 1, 'other file')}",
+        pl.concat(frames, how="diagonal_relaxed"),
+        place,
+        [sentence for part in parts for sentence in part.reading],
+        findings,
+        typed=all(part.typed for part in parts),
+        likely_decimal=likely.pop() if len(likely) == 1 else None,
+        dot_is_decimal=any(part.dot_is_decimal for part in parts),
+    )

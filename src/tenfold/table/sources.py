@@ -1,0 +1,163 @@
+"""Opening whatever the user names: files, globs, standard input, or a frame."""
+
+import contextlib
+import glob
+import gzip
+import io
+import os
+import re
+import shutil
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+import psutil
+
+from tenfold.core.errors import InputError
+from tenfold.core.files import scratch_folder
+from tenfold.core.wording import nearest
+from tenfold.table.cells import Cells
+from tenfold.table.delimited import CHUNK, read_delimited
+from tenfold.table.frames import cells_of_frame, read_in_memory, read_json_lines, read_lazy
+from tenfold.table.options import ReadOptions
+
+STANDARD_INPUT = "-"
+_GZIP, _PARQUET, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+# Reading takes about this many times the memory of the expanded file.
+_MEMORY_PER_BYTE = 4
+_TRIAL_BYTES = 1 << 26
+_DAMAGED = (EOFError, gzip.BadGzipFile, zlib.error, zipfile.BadZipFile, pl.exceptions.PolarsError)
+
+
+def paths_in(data: Any) -> list[Path]:
+    """The files that `data` names, with globs expanded; none if it is a frame."""
+    if isinstance(data, list | tuple):
+        return list(dict.fromkeys(path for item in data for path in paths_in(item)))
+    if not isinstance(data, str | os.PathLike):
+        return []
+    path = Path(data).expanduser()
+    matches = [] if path.exists() else sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
+    return list(map(Path, matches)) or [path]
+
+
+@contextlib.contextmanager
+def opened(data: Any) -> Iterator[Callable[[ReadOptions, Collection[str], bool], Iterator[Cells]]]:
+    """A function that reads the sources' cells, any number of times.
+
+    It takes the options, column names to expect, and whether to give each source whole.
+    """
+    with contextlib.ExitStack() as stack:
+        files = [_on_disk(path, stack) for path in paths_in(data)]
+
+        def read(options: ReadOptions, expected: Collection[str], whole: bool) -> Iterator[Cells]:
+            if (
+                not files
+                and isinstance(data, list)
+                and all(hasattr(item, "columns") for item in data)
+            ):
+                yield from map(read_in_memory, data or [{}])
+            elif not files:
+                yield read_in_memory(data)
+            for source, path in files:
+                try:
+                    yield from _read_file(path, source, options, expected, whole)
+                except _DAMAGED as error:
+                    reason = str(error).splitlines()[0][:200]
+                    raise InputError(
+                        f"{source} is damaged or cut short ({reason}). Save it again."
+                    ) from None
+
+        yield read
+
+
+def _on_disk(path: Path, stack: contextlib.ExitStack) -> tuple[str, Path]:
+    """The source's name, and a file that can be read more than once. A pipe is copied to one."""
+    piped = str(path) == STANDARD_INPUT
+    if not piped and path.is_file():
+        return str(path), path
+    if not piped and path.is_dir():
+        raise InputError(f"{path} is a folder. Name its files, as in '{path / '*.csv'}'.")
+    if not piped and not path.exists():
+        near = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
+        match = nearest(path.name, near)
+        raise InputError(
+            f"There is no file {path}. {f'Did you mean {match!r}?' if match else 'Check the path.'}"
+        )
+    copy = stack.enter_context(scratch_folder()) / "input"
+    with copy.open("wb") as spool:
+        shutil.copyfileobj(
+            sys.stdin.buffer if piped else stack.enter_context(path.open("rb")), spool
+        )
+    return "standard input" if piped else str(path), copy
+
+
+def _read_file(
+    path: Path, source: str, options: ReadOptions, expected: Collection[str], whole: bool
+) -> Iterator[Cells]:
+    opener: Callable[[], Any] = lambda: path.open("rb")  # noqa: E731
+    content: Path | bytes = path
+    if _start_of(opener).startswith(_GZIP):
+        opener = lambda: gzip.open(path)  # noqa: E731, SIM115
+        if whole or _start_of(opener).startswith((_PARQUET, _ZIP, _OLD_EXCEL)):
+            content = expanded = _expand(path, source)
+            opener = lambda: io.BytesIO(expanded)  # noqa: E731
+
+    start = _start_of(opener)
+    if start.startswith((_ZIP, _OLD_EXCEL)):
+        from tenfold.table.workbook import read_workbook
+
+        with opener() as stream:
+            if start.startswith(_ZIP):
+                _check_fits(
+                    source, sum(part.file_size for part in zipfile.ZipFile(stream).infolist())
+                )
+            stream.seek(0)
+            yield read_workbook(stream.read(), source, options, expected)
+    elif options.sheet is not None and not options.join:
+        raise InputError(f"--sheet is for workbooks, and {source} is not one.")
+    elif start.startswith(_PARQUET):
+        query = pl.scan_parquet(content, glob=False)
+        if whole:
+            _check_fits(
+                source, 4 * query.select(pl.len()).collect().item() * len(query.collect_schema())
+            )
+        yield from read_lazy(query, source, "Parquet", whole)
+    elif re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', start):
+        yield from read_json_lines(opener, source, whole)
+    elif re.match(rb"(\xef\xbb\xbf)?\s*\[\s*\{", start):
+        with opener() as stream:
+            yield cells_of_frame(pl.read_json(stream, infer_schema_length=None), source, "JSON")
+    else:
+        yield from read_delimited(opener, source, options, expected, whole)
+
+
+def _start_of(opener: Callable[[], IO[bytes]]) -> bytes:
+    with opener() as stream:
+        return stream.read(256)
+
+
+def _expand(path: Path, source: str) -> bytes:
+    """A gzip file's content. Its size is foreseen from how much the first part expands."""
+    expanded, size = io.BytesIO(), path.stat().st_size
+    free = psutil.virtual_memory().available
+    with path.open("rb") as compressed, gzip.open(compressed) as stream:
+        while part := stream.read(CHUNK):
+            expanded.write(part)
+            foreseen = expanded.tell() * size // compressed.tell()
+            _check_fits(
+                source, foreseen if expanded.tell() >= _TRIAL_BYTES else expanded.tell(), free
+            )
+    return expanded.getvalue()
+
+
+def _check_fits(source: str, n_bytes: int, free: int | None = None) -> None:
+    free = free or psutil.virtual_memory().available
+    if _MEMORY_PER_BYTE * n_bytes > free:
+        raise InputError(
+            f"{source} expands to about {n_bytes / 1e9:,.1f} GB, and reading takes {_MEMORY_PER_BYTE} times "
+            f"that, but {free / 1e9:,.1f} GB of memory is free. Use some of its rows, or a larger machine."
+        )

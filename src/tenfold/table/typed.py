@@ -1,0 +1,75 @@
+"""From cells to a typed table."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tenfold.native.threads import parallel_map
+from tenfold.table import doubts
+from tenfold.table.cells import Cells
+from tenfold.table.kinds import Request, draft_column
+from tenfold.table.options import ReadOptions
+from tenfold.table.types import Format, Names, Table
+
+_ROWS_WORTH_A_THREAD = 10_000
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Which columns to read, and what is known of them."""
+
+    # A model's formats. If there are any, only their columns are read, under the model's names.
+    remembered: Mapping[str, Format] = field(default_factory=dict)
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    skipped: Collection[str] = ()
+
+
+class Typing:
+    """Each column's draft, and what its cells prove. `table` then settles the doubts."""
+
+    def __init__(self, cells: Cells, wanted: Wanted, options: ReadOptions) -> None:
+        self.cells, self.wanted, self.options = cells, wanted, options
+        names, present = Names(cells.frame.columns), {column.name: column for column in cells.frame}
+        if wanted.remembered:
+            # A name that matches exactly is not also another name's loose match.
+            found = {name: names.find(name) for name in wanted.remembered}
+            requests = [
+                Request(present[source], name, format_.kind, format_, cells, options)
+                for name, format_ in wanted.remembered.items()
+                if (source := found[name]) is not None and (source == name or source not in found)
+            ]
+        else:
+            kinds = {names.find(name): kind for name, kind in wanted.kinds.items()}
+            skipped = set(map(names.find, wanted.skipped))
+            requests = [
+                Request(column, name, kinds.get(name), None, cells, options)
+                for name, column in present.items()
+                if name not in skipped
+            ]
+        many_rows = cells.frame.height >= _ROWS_WORTH_A_THREAD
+        self.drafts = list((parallel_map if many_rows else map)(draft_column, requests))
+        self.shown = [doubts.shown_format(draft, cells, options) for draft in self.drafts]
+
+    @property
+    def has_open_doubts(self) -> bool:
+        return any(map(doubts.is_open, self.drafts, self.shown))
+
+    def table(self) -> Table:
+        cells = self.cells
+        columns, findings = doubts.settle(
+            self.drafts, self.shown, self.wanted.remembered, cells, self.options
+        )
+        return Table(
+            cells.source,
+            {column.name: column for column in columns},
+            np.arange(cells.frame.height),
+            cells.frame,
+            cells.place,
+            [
+                *cells.findings,
+                *(finding for draft in self.drafts for finding in draft.findings),
+                *findings,
+            ],
+            cells.reading,
+        )

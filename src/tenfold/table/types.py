@@ -1,0 +1,150 @@
+"""A typed table, as plain arrays."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from tenfold.core.arrays import Array
+from tenfold.core.errors import InputError
+from tenfold.core.findings import Finding
+from tenfold.core.wording import suggestion
+
+BLANK = -1
+
+
+@dataclass(frozen=True)
+class Format:
+    """How a column was read. A model keeps this, to read new rows in the same way."""
+
+    name: str
+    kind: str  # "number", "category", "date" or "text"
+    decimal: str | None = None  # None if no cell had a decimal or a thousands mark
+    thousands: bool = False
+    day_first: bool | None = None
+    labels_like_blanks: tuple[str, ...] = ()  # such as "NA" among country codes
+    stored_as: str | None = None  # "number", "boolean" or "string", if the source had types
+
+
+@dataclass(frozen=True)
+class JoinFormat:
+    """How another table was joined, so that new rows get the same columns."""
+
+    source: str
+    key: str
+    other_key: str
+    key_kind: str
+    aggregated: bool
+    formats: list[Format]  # of the other table's columns
+    names: list[str]  # what each of those is called after the join, before any ".mean"
+
+
+class Levels:
+    """The distinct labels of a column, which all selections of its rows share."""
+
+    def __init__(self, labels: list[str]) -> None:
+        self.labels = labels
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @functools.cached_property
+    def words(self) -> tuple[list[str], Array, Array]:
+        """The sorted vocabulary, and a (label, word) pair for each word in each label."""
+        from tenfold.table.labels import split_words
+
+        return split_words(self.labels)
+
+
+@dataclass(frozen=True)
+class Column:
+    """Numbers, and dates as seconds since 1970 in UTC, are floats with NaN for a blank.
+
+    Categories and text are positions in `levels`, with BLANK for a blank.
+    """
+
+    format: Format
+    values: Array
+    levels: Levels | None = None
+
+    @property
+    def name(self) -> str:
+        return self.format.name
+
+    @property
+    def labels(self) -> list[str]:
+        return [] if self.levels is None else self.levels.labels
+
+    @property
+    def blanks(self) -> Array:
+        return np.isnan(self.values) if self.levels is None else self.values == BLANK
+
+    def counts(self) -> Array:
+        """The number of rows with each label."""
+        return np.bincount(self.values + 1, minlength=len(self.labels) + 1)[1:]
+
+    def take(self, rows: Array) -> Self:
+        return dataclasses.replace(self, values=self.values[rows])
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    columns: dict[str, Column]
+    rows: Array  # each row's position in `cells`
+    cells: Any  # the source's cells as they were typed, for `write` to pass through
+    place: Callable[[int], str]  # words for a position in `cells`, such as "line 7 of a.csv"
+    findings: list[Finding] = field(default_factory=list)
+    reading: list[str] = field(default_factory=list)  # a sentence on each source's layout
+    joins: list[JoinFormat] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: Array) -> Self:
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return dataclasses.replace(self, columns=columns, rows=self.rows[rows])
+
+    def only(self, names: Iterable[str]) -> Self:
+        return dataclasses.replace(self, columns={name: self.columns[name] for name in names})
+
+    def where(self, row: int) -> str:
+        return self.place(int(self.rows[row]))
+
+    def cell(self, name: str, row: int) -> str | None:
+        """A cell as it was typed, if the source held text."""
+        typed = self.cells[int(self.rows[row]), name] if name in self.cells else None
+        return typed.strip() if isinstance(typed, str) else None
+
+    def column(self, name: str, purpose: str) -> Column:
+        return self.columns[require_name(name, self.columns, self.source, purpose)]
+
+
+def fold(text: str) -> str:
+    """Text without its case and padding."""
+    return " ".join(text.casefold().split())
+
+
+class Names:
+    """Finds a column by its name or, if only one fits, by the name in another case or padding."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._exact = dict.fromkeys(names)
+        self._folded: dict[str, str | None] = {}
+        for name in self._exact:
+            self._folded[fold(name)] = None if fold(name) in self._folded else name
+
+    def find(self, name: str) -> str | None:
+        return name if name in self._exact else self._folded.get(fold(name))
+
+
+def require_name(name: object, names: Iterable[str], source: str, purpose: str) -> str:
+    found = Names(names).find(str(name))
+    if found is None:
+        raise InputError(
+            f"{source} has no column {name!r} {purpose}. {suggestion(str(name), names)}"
+        )
+    return found

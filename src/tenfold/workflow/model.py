@@ -1,0 +1,112 @@
+"""The finished model: from a table as the user has it to answers in the user's own labels."""
+
+import dataclasses
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tenfold.core.arrays import Array
+from tenfold.table.options import ReadOptions
+from tenfold.table.read import Rereader
+from tenfold.table.types import Format, JoinFormat, Table
+from tenfold.workflow.encoding import TableEncoder
+from tenfold.workflow.target import Target
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Model:
+    """What `tenfold.fit` learnt.
+
+    Its methods take a pandas or Polars frame, a dict, a list of dicts or a file's path, and the
+    options for reading it. Columns are matched by name, and others are ignored.
+    """
+
+    name: str
+    target: Target
+    formats: list[Format]  # of the columns that it needs
+    joins: list[JoinFormat]
+    blanks: list[str]  # the user's own spellings of a blank
+    encoder: TableEncoder
+    learner: Any
+    margins: list[float]  # for regression, added to a prediction to give its 90% range
+    # How it was judged, so that `evaluate` can judge it in the same way.
+    metric: str
+    k: int | None
+    weight: str | None
+    group: str | None
+    baseline: Array
+    n_rows: int
+
+    def __repr__(self) -> str:
+        return f"<Tenfold model of {self.target.format.name!r}: {self.name}, from {self.n_rows:,} rows>"
+
+    @property
+    def classes_(self) -> Array:
+        """The classes, in the order of `predict_proba`'s columns."""
+        if self.target.task == "regression":
+            raise AttributeError("A regression model has no classes.")
+        return self.target.classes
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that new rows must have."""
+        return [format_.name for format_ in self.formats]
+
+    def predict(self, data: Any, **options: Any) -> Array:
+        """Each row's value, or its most probable class."""
+        answers = self._answers(data, options)
+        return answers if answers.ndim == 1 else self.classes_[answers.argmax(axis=1)]
+
+    def predict_proba(self, data: Any, **options: Any) -> Array:
+        """Each row's probability of each of `classes_`."""
+        if self.target.task == "regression":
+            raise ValueError("A regression model has no probabilities. See predict_interval.")
+        return self._answers(data, options)
+
+    def predict_interval(self, data: Any, **options: Any) -> Array:
+        """For regression, a lower and an upper value that hold the truth for about 90% of rows."""
+        if self.target.task != "regression":
+            raise ValueError("A classifier has no ranges. See predict_proba.")
+        return self._answers(data, options)[:, None] + self.margins
+
+    def reader(
+        self, options: ReadOptions, *also: Format, optional: tuple[Format, ...] = ()
+    ) -> Rereader:
+        options = dataclasses.replace(options, blank=[*self.blanks, *options.blank])
+        return Rereader([*self.formats, *also], self.joins, options, optional)
+
+    def answer(self, table: Table) -> Array:
+        """Values, or probabilities of shape (rows, classes)."""
+        X = self.encoder.encode(table)
+        return (
+            self.learner.predict(X)
+            if self.target.task == "regression"
+            else self.learner.predict_proba(X)
+        )
+
+    def answer_columns(self, table: Table) -> dict[str, Any]:
+        """The columns that `tenfold predict` adds."""
+        answers = self.answer(table)
+        if answers.ndim == 1:
+            return {
+                "prediction": answers,
+                "lower": answers + self.margins[0],
+                "upper": answers + self.margins[1],
+            }
+        labels = self.target.labels
+        probabilities = {
+            f"probability_{label}": answers[:, code] for code, label in enumerate(labels)
+        }
+        return {
+            "prediction": np.array(labels, dtype=object)[answers.argmax(axis=1)].tolist(),
+            **probabilities,
+        }
+
+    def _answers(self, data: Any, options: dict[str, Any]) -> Array:
+        table = self.reader(ReadOptions(**options)).whole(data)
+        for finding in table.findings:
+            if finding.kind != "names":
+                warnings.warn(finding.message, stacklevel=3)
+        return self.answer(table)

@@ -1,0 +1,105 @@
+"""Reading the table, and setting its test rows aside."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tenfold.core.errors import InputError
+from tenfold.core.findings import Finding
+from tenfold.core.wording import counted
+from tenfold.table.read import Rereader, read_table
+from tenfold.table.types import Names, Table
+from tenfold.workflow.options import FitOptions
+from tenfold.workflow.roles import Roles
+from tenfold.workflow.target import infer_task
+from tenfold.workflow.testing import split_off_unlabelled
+
+FEWEST_ROWS = 10
+_DEFAULT_HOLDOUT = 0.2
+
+
+@dataclass(frozen=True)
+class Partition:
+    roles: Roles
+    classification: bool
+    task_reason: str
+    training: Table
+    held_out: Table | None
+    unlabelled: Table
+    findings: list[Finding]
+    words: str  # how the test rows were chosen
+
+    def test_rows(self, features: list[str], options: FitOptions) -> Table | None:
+        """The held-out rows, or those of --test in the training rows' formats."""
+        if options.test is None:
+            return self.held_out
+        roles, columns = self.roles, self.training.columns
+        needed = [columns[name].format for name in (*features, roles.target)]
+        optional = [
+            columns[name].format for name in (roles.weight, roles.group, roles.time) if name
+        ]
+        options = dataclasses.replace(options, on=())
+        return Rereader(
+            needed + optional * options.refit_all, self.training.joins, options, optional
+        ).whole(options.test)
+
+
+def partition(data: Any, options: FitOptions) -> Partition:
+    table = _read(data, options)
+    roles = Roles.find(table, options)
+    labelled, unlabelled = split_off_unlabelled(table, roles.target)
+    findings = list(table.findings)
+    if len(unlabelled):
+        message = (
+            f"{counted(len(unlabelled), 'row')} with no {roles.target!r} {'is' if len(unlabelled) == 1 else 'are'} left out of "
+            f"training and testing, and predicted instead; the first is on {unlabelled.where(0)}."
+        )
+        findings.append(Finding("no_target", [roles.target], "dropped", message))
+    weight = roles.weights(labelled)
+    if weight is not None and not weight.all():
+        message = f"Left out for a weight of 0: {counted(int(np.sum(weight == 0)), 'row')}."
+        findings.append(Finding("no_weight", [str(roles.weight)], "dropped", message))
+        labelled = labelled.take(np.flatnonzero(weight))
+    if len(labelled) < FEWEST_ROWS:
+        raise InputError(
+            f"{table.source} has {counted(len(labelled), 'row')} with a target, which is too few to train and test on. "
+            f"At least {FEWEST_ROWS} are needed."
+        )
+    classification, reason = infer_task(labelled, labelled.columns[roles.target], options.task)
+
+    training, held_out, words = labelled, None, "from --test" if options.test is not None else ""
+    share = _DEFAULT_HOLDOUT if options.holdout is None else options.holdout
+    if options.test is None and share > 0:
+        train, test = roles.splitter(labelled, classification, options.seed).hold_out(share)
+        rules = [f"the latest by {roles.time!r}"] * bool(roles.time) + [
+            f"whole groups of {roles.group!r}"
+        ] * bool(roles.group)
+        words = " and ".join(rules) or (
+            "at random, with the classes in proportion" if classification else "at random"
+        )
+        if len(train) < FEWEST_ROWS / 2 or not len(test):
+            raise InputError(
+                f"Holding out {share:.0%} of the rows ({words}) leaves {len(train):,} to train on and {len(test):,} to test on. "
+                f"Change --holdout{', or use a column with more groups or times' if rules else ''}."
+            )
+        if n_lost := len(labelled) - len(train) - len(test):
+            message = f"Left out, as late rows of a group that is in the training rows: {counted(n_lost, 'row')}."
+            findings.append(Finding("split", [str(roles.group)], "dropped", message))
+        training, held_out = labelled.take(train), labelled.take(test)
+    return Partition(roles, classification, reason, training, held_out, unlabelled, findings, words)
+
+
+def _read(data: Any, options: FitOptions) -> Table:
+    if Names(options.drop).find(options.target) is not None:
+        raise InputError(f"The target {options.target!r} cannot be dropped.")
+    roles = Names(name for name in (options.weight, options.group, options.time_column) if name)
+    amounts = [options.weight, options.target if options.task == "regression" else None]
+    return read_table(
+        data,
+        options,
+        target=options.target,
+        skipped=[name for name in options.drop if roles.find(name) is None],
+        amounts=[name for name in amounts if name],
+    )

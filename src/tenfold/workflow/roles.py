@@ -1,0 +1,116 @@
+"""What each column is for: the target, a weight, a group, the time, a feature, or nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tenfold.core.arrays import Array
+from tenfold.core.errors import InputError
+from tenfold.core.findings import Finding
+from tenfold.core.wording import listing
+from tenfold.table.labels import as_labels
+from tenfold.table.types import BLANK, Names, Table
+from tenfold.workflow.options import FitOptions
+from tenfold.workflow.splitter import Splitter
+
+_FEWEST_IDENTIFIERS = 20
+
+
+@dataclass(frozen=True)
+class Roles:
+    target: str
+    weight: str | None = None
+    group: str | None = None
+    time: str | None = None
+
+    @classmethod
+    def find(cls, table: Table, options: FitOptions) -> Self:
+        asked = {
+            "--target": options.target,
+            "--weight": options.weight,
+            "--group": options.group,
+            "--time-column": options.time_column,
+        }
+        names = [
+            None if name is None else table.column(name, f"for {flag}").name
+            for flag, name in asked.items()
+        ]
+        if names[0] in names[1:]:
+            raise InputError(
+                f"The target {names[0]!r} cannot also be the weight, the group or the time."
+            )
+        return cls(str(names[0]), *names[1:])
+
+    def weights(self, table: Table) -> Array | None:
+        """With a mean of 1, so that their unit does not change the penalties."""
+        if self.weight not in table.columns or self.weight is None:
+            return None
+        values = table.columns[self.weight].values
+        unusable = ~np.isfinite(values) | (values < 0)
+        if unusable.any():
+            raise InputError(
+                f"The weight {self.weight!r} is blank, negative or not a number on {table.where(int(unusable.argmax()))}. "
+                "Give every row a weight of 0 or more."
+            )
+        if not values.any():
+            raise InputError(f"The weight {self.weight!r} is 0 on every row.")
+        return values / values.mean()
+
+    def groups(self, table: Table) -> Array | None:
+        """A code for each row's group. A row with none is a group of its own."""
+        if self.group not in table.columns or self.group is None:
+            return None
+        labels, codes = as_labels(table.columns[self.group])
+        return np.where(codes == BLANK, len(labels) + np.arange(len(codes)), codes)
+
+    def splitter(self, table: Table, classification: bool, seed: int) -> Splitter:
+        times = None
+        if self.time is not None:
+            column = table.columns[self.time]
+            if column.levels is not None:
+                raise InputError(
+                    f"--time-column {self.time!r} must hold dates or numbers, but holds {listing(column.labels, 3)}. "
+                    f"If those are codes in order, add --kind '{self.time}=number'."
+                )
+            if not np.isfinite(times := column.values).all():
+                place = table.where(int(np.isfinite(times).argmin()))
+                raise InputError(
+                    f"--time-column {self.time!r} is blank on {place}. Give every row its time."
+                )
+        strata = as_labels(table.columns[self.target])[1] if classification else None
+        return Splitter(len(table), seed, strata, self.groups(table), times)
+
+    def features(self, training: Table, dropped: Sequence[str]) -> tuple[list[str], list[Finding]]:
+        """The columns that a model may use, judged on the training rows."""
+        barred = {self.target, self.weight, self.group, *map(Names(training.columns).find, dropped)}
+        names = [name for name in training.columns if name not in barred]
+        useless: dict[tuple[str, str], list[str]] = {}
+        for name in names:
+            if flaw := _flaw(training, name):
+                useless.setdefault(flaw, []).append(name)
+        findings = [
+            Finding(kind, columns, "dropped", f"Left out, as {words}: {listing(columns)}.")
+            for (kind, words), columns in useless.items()
+        ]
+        flawed = {name for finding in findings for name in finding.columns}
+        if len(flawed) == len(names):
+            reasons = (
+                " ".join(finding.message for finding in findings)
+                or f"Its only column is {self.target!r}; if it has more, name their separator with --separator."
+            )
+            raise InputError(f"{training.source} has no column to learn from. {reasons}")
+        return [name for name in names if name not in flawed], findings
+
+
+def _flaw(table: Table, name: str) -> tuple[str, str] | None:
+    column = table.columns[name]
+    if column.blanks.all():
+        return "empty", "every training row is blank"
+    if (column.values == column.values[0]).all():
+        return "constant", "every training row has the same value"
+    unique = column.format.kind == "category" and column.counts().max() == 1
+    if unique and len(table) >= _FEWEST_IDENTIFIERS and not column.blanks.any():
+        return "identifier", "no two rows share a label"
+    return None

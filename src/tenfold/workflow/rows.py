@@ -1,0 +1,61 @@
+"""Labelled rows, as the learning steps take them."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from tenfold.core.arrays import Array
+from tenfold.core.shards import take
+from tenfold.table.types import Table
+from tenfold.workflow.candidates import Candidate
+from tenfold.workflow.column_encoders import Training
+from tenfold.workflow.encoding import Encoded, TableEncoder
+from tenfold.workflow.splitter import Splitter
+
+
+@dataclass(frozen=True)
+class LabelledRows:
+    features: Table  # holds only the columns that a model may use
+    y: Array  # values, or class positions
+    n_classes: int  # 0 for regression
+    weight: Array | None
+    splitter: Splitter
+
+    def take(self, rows: Array) -> Self:
+        return dataclasses.replace(
+            self,
+            features=self.features.take(rows),
+            y=self.y[rows],
+            weight=take(self.weight, rows),
+            splitter=self.splitter.take(rows),
+        )
+
+    def learn_encoding(self, for_trees: bool) -> tuple[TableEncoder, Encoded]:
+        weight = np.ones(len(self.y)) if self.weight is None else self.weight
+        training = Training(self.y, self.n_classes > 0, weight, self.splitter, for_trees)
+        return TableEncoder.learn(list(self.features.columns.values()), training)
+
+    def constant_prediction(self) -> Array:
+        """The mean, or the share of each class."""
+        if not self.n_classes:
+            return np.array(np.average(self.y, weights=self.weight))
+        totals = np.bincount(self.y, self.weight, self.n_classes)
+        return totals / totals.sum()
+
+
+def learner_for(candidate: Candidate, encoded: Encoded, **params: Any) -> Any:
+    if candidate.for_trees:
+        params["categorical_features"] = encoded.categorical or None
+    return clone(candidate.learner).set_params(**params)
+
+
+def widen(probabilities: Array, seen: Array, n_classes: int, n_rows: int) -> Array:
+    """Probabilities over all classes. One that `n_rows` rows never showed counts as half a row."""
+    if len(seen) == n_classes:
+        return probabilities
+    wide = np.full((len(probabilities), n_classes), 0.5 / n_rows)
+    wide[:, seen] = probabilities
+    return wide / wide.sum(axis=1, keepdims=True)

@@ -1,0 +1,218 @@
+"""The workflow's metrics, and how sure a score is."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tenfold import metrics
+from tenfold.core.arrays import Array
+from tenfold.core.errors import InputError
+from tenfold.core.shards import take
+from tenfold.core.wording import listing, suggestion
+from tenfold.native.threads import parallel_map
+
+_Z = 1.959964
+_RESAMPLES, _FEWEST_RESAMPLES, _RESAMPLED_CELLS = 1000, 100, 2e7
+_FEWEST_TO_RANK = 10
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Some rows' truth, and what was predicted for them."""
+
+    truth: Array  # values, or class positions
+    predicted: Array  # values, or probabilities of shape (rows, classes)
+    weight: Array | None = None
+    positive: int | None = None
+    k: float | None = None  # how many rows are picked, for precision at k
+
+    def take(self, rows: Array) -> Self:
+        parts = {name: take(getattr(self, name), rows) for name in ("truth", "predicted", "weight")}
+        return dataclasses.replace(self, **parts)
+
+    @property
+    def chosen(self) -> Array:
+        return self.predicted.argmax(axis=1)
+
+    @property
+    def ranking(self) -> tuple[Array, Array]:
+        """Which rows are positive, and the probability of it."""
+        return self.truth == self.positive, self.predicted[:, self.positive]
+
+
+def _of_values(metric: Callable[..., float]) -> Callable[[Outcome], float]:
+    return lambda o: metric(o.truth, o.predicted, sample_weight=o.weight)
+
+
+def _of_labels(metric: Callable[..., float]) -> Callable[[Outcome], float]:
+    def score(o: Outcome) -> float:
+        labels = np.unique(o.truth) if o.positive is None else [o.positive]
+        return metric(
+            o.truth,
+            o.chosen,
+            labels=labels,
+            average="macro",
+            sample_weight=o.weight,
+            zero_division=0,
+        )
+
+    return score
+
+
+def _of_ranks(metric: Callable[..., float]) -> Callable[[Outcome], float]:
+    """For more than two classes, the mean of each class that occurs against the rest."""
+
+    def score(o: Outcome) -> float:
+        present = np.flatnonzero(np.bincount(o.truth, o.weight)).tolist()
+        classes = present if o.positive is None else [o.positive]
+        if len(present) < 2 or classes[0] not in present:
+            return math.nan
+        return float(
+            np.mean(
+                [metric(o.truth == c, o.predicted[:, c], sample_weight=o.weight) for c in classes]
+            )
+        )
+
+    return score
+
+
+def _log_loss(o: Outcome) -> float:
+    given = o.predicted[np.arange(len(o.truth)), o.truth]
+    return metrics.log_loss(
+        np.ones(len(given), bool), given, labels=[False, True], sample_weight=o.weight
+    )
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    title: str
+    tasks: tuple[str, ...]
+    higher_is_better: bool
+    compute: Callable[[Outcome], float]
+
+    def score(self, outcome: Outcome) -> float | None:
+        """None where the rows cannot give one, as rows of one class cannot be ranked."""
+        weightless = outcome.weight is not None and not outcome.weight.any()
+        value = math.nan if weightless else self.compute(outcome)
+        return None if math.isnan(value) else float(value)
+
+
+_CLASSES, _VALUES = ("binary", "multiclass"), ("regression",)
+METRICS = {
+    metric.name: metric
+    for metric in [
+        Metric("roc_auc", "ROC AUC", _CLASSES, True, _of_ranks(metrics.roc_auc_score)),
+        Metric(
+            "average_precision",
+            "Average precision",
+            _CLASSES,
+            True,
+            _of_ranks(metrics.average_precision_score),
+        ),
+        Metric("log_loss", "Log loss", _CLASSES, False, _log_loss),
+        Metric(
+            "accuracy",
+            "Accuracy",
+            _CLASSES,
+            True,
+            lambda o: metrics.accuracy_score(o.truth, o.chosen, sample_weight=o.weight),
+        ),
+        Metric("f1", "F1", _CLASSES, True, _of_labels(metrics.f1_score)),
+        Metric("precision", "Precision", _CLASSES, True, _of_labels(metrics.precision_score)),
+        Metric("recall", "Recall", _CLASSES, True, _of_labels(metrics.recall_score)),
+        Metric(
+            "precision_at_k",
+            "Precision at k",
+            ("binary",),
+            True,
+            lambda o: metrics.precision_at_k(*o.ranking, o.k or 1, sample_weight=o.weight),
+        ),
+        Metric("rmse", "RMSE", _VALUES, False, _of_values(metrics.root_mean_squared_error)),
+        Metric("mse", "MSE", _VALUES, False, _of_values(metrics.mean_squared_error)),
+        Metric("mae", "MAE", _VALUES, False, _of_values(metrics.mean_absolute_error)),
+        Metric(
+            "r2",
+            "R²",
+            _VALUES,
+            True,
+            lambda o: _of_values(metrics.r2_score)(o) if len(o.truth) > 1 else math.nan,
+        ),
+    ]
+}
+
+
+def choose_metric(task: str, asked: str | None, rarest_class_rows: int) -> tuple[Metric, str]:
+    """The metric, and the reason for it."""
+    if asked is not None:
+        metric = METRICS.get(asked.lower())
+        fitting = [name for name, each in METRICS.items() if task in each.tasks]
+        if metric is None:
+            raise InputError(f"--metric {asked!r} is unknown. {suggestion(asked, fitting)}")
+        if task not in metric.tasks:
+            raise InputError(
+                f"--metric {asked} does not suit a {task} target. Choose from {listing(fitting)}."
+            )
+        return metric, "as asked"
+    if task == "regression":
+        return METRICS["rmse"], "the typical error, in the target's own units"
+    if task == "multiclass":
+        return METRICS["log_loss"], "it judges the probabilities of all the classes"
+    if rarest_class_rows < _FEWEST_TO_RANK:
+        return METRICS["log_loss"], "one class has too few rows to judge a ranking"
+    return METRICS["roc_auc"], "it judges how the two classes are ranked, whatever the threshold"
+
+
+def smooth_loss(outcome: Outcome) -> float:
+    """What the learners minimise: steadier than any metric that depends on a threshold or on ranks."""
+    return METRICS["mse" if outcome.predicted.ndim == 1 else "log_loss"].compute(outcome)
+
+
+def interval(
+    metric: Metric, outcome: Outcome, groups: Array | None, seed: int
+) -> list[float] | None:
+    """A 95% interval for the score, by resampling the rows, or whole groups of them."""
+    score, n_rows = metric.score(outcome), len(outcome.truth)
+    if score is None:
+        return None
+    units = np.arange(n_rows) if groups is None else np.unique(groups, return_inverse=True)[1]
+    # One group alone shows nothing of how groups vary, and its rows are all that there is to go by.
+    units = units if units.max() > 0 else np.arange(n_rows)
+    n_units = int(units.max()) + 1
+
+    def resampled(index: int) -> float | None:
+        draws = np.random.default_rng([seed, 2, index]).integers(n_units, size=n_units)
+        return metric.score(
+            outcome.take(np.repeat(np.arange(n_rows), np.bincount(draws, minlength=n_units)[units]))
+        )
+
+    n_resamples = int(
+        np.clip(_RESAMPLED_CELLS / outcome.predicted.size, _FEWEST_RESAMPLES, _RESAMPLES)
+    )
+    spread = parallel_map if n_rows > 5000 else map
+    scores = [each for each in spread(resampled, range(n_resamples)) if each is not None]
+    if n_resamples == _RESAMPLES:
+        low, high = np.quantile(scores, [0.025, 0.975]).tolist()
+    else:
+        low, high = score - _Z * float(np.std(scores)), score + _Z * float(np.std(scores))
+    if metric.higher_is_better and metric.name != "r2":
+        if high - low < 1e-12:
+            # A flawless sample has only flawless resamples, so Wilson's interval takes over.
+            rarest = np.bincount(outcome.truth)
+            low, high = _wilson(
+                score, n_units if metric.name == "accuracy" else rarest[rarest > 0].min()
+            )
+        low, high = max(low, 0.0), min(high, 1.0)
+    elif not metric.higher_is_better:
+        low = max(low, 0.0)
+    return [min(low, score), max(high, score)]
+
+
+def _wilson(share: float, n: float) -> tuple[float, float]:
+    centre = (share + _Z**2 / (2 * n)) / (1 + _Z**2 / n)
+    half = _Z * math.sqrt(share * (1 - share) / n + _Z**2 / (4 * n**2)) / (1 + _Z**2 / n)
+    return float(centre - half), float(centre + half)

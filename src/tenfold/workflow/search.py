@@ -1,0 +1,93 @@
+"""Comparing candidates by cross-validation. Each fold is encoded once, from its own rows."""
+
+import functools
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tenfold.core.arrays import Array
+from tenfold.core.paths import Step
+from tenfold.core.shards import take
+from tenfold.selection.folds import Fold, map_folds
+from tenfold.selection.path_search import best_on_path
+from tenfold.workflow.candidates import Candidate
+from tenfold.workflow.encoding import Encoded
+from tenfold.workflow.rows import LabelledRows, learner_for, widen
+from tenfold.workflow.scoring import Outcome, smooth_loss
+
+# Told what is being done, and what share of the whole run is done.
+Progress = Callable[[str, float], None]
+
+
+@dataclass(frozen=True)
+class Trial:
+    candidate: Candidate
+    params: dict[str, Any]
+    outcome: Outcome  # out of fold
+    seconds: float
+
+
+class _EncodedFold(NamedTuple):
+    train: Encoded
+    y: Array
+    weight: Array | None
+    X_test: Array
+
+
+def search(
+    rows: LabelledRows, folds: list[Fold], candidates: list[Candidate], progress: Progress
+) -> list[Trial]:
+    tested = np.concatenate([test for _, test in folds])
+    truth, weight = rows.y[tested], take(rows.weight, tested)
+    shape = len(rows.y), len(rows.features.columns)
+    trials: list[Trial] = []
+
+    def encode(fold: Fold, for_trees: bool) -> _EncodedFold:
+        training = rows.take(fold[0])
+        encoder, encoded = training.learn_encoding(for_trees)
+        return _EncodedFold(
+            encoded, training.y, training.weight, encoder.encode(rows.features.take(fold[1]))
+        )
+
+    def run(candidate: Candidate, encoded: list[_EncodedFold]) -> Trial:
+        start, steps = time.perf_counter(), itertools.count()
+
+        def report(_: Step | None = None) -> None:
+            done = (len(trials) + next(steps) / (len(candidate.path) + 1)) / len(candidates)
+            progress(f"Cross-validating {candidate.name}", done)
+
+        report()
+        paths = [_path(candidate, fold, rows.n_classes) for fold in encoded]
+        best = best_on_path(paths, lambda p: smooth_loss(Outcome(truth, p, weight)), shape, report)
+        return Trial(
+            candidate,
+            best.params,
+            Outcome(truth, best.predictions, weight),
+            time.perf_counter() - start,
+        )
+
+    for for_trees, group in itertools.groupby(candidates, lambda candidate: candidate.for_trees):
+        encoded = map_folds(functools.partial(encode, for_trees=for_trees), folds, shape)
+        for candidate in group:
+            trials.append(run(candidate, encoded))
+        del encoded
+    return trials
+
+
+def _path(candidate: Candidate, fold: _EncodedFold, n_classes: int) -> Iterator[Step]:
+    learner = learner_for(candidate, fold.train)
+    if not n_classes:
+        yield from learner.path(fold.train.X, fold.y, fold.weight, fold.X_test, candidate.path)
+        return
+    seen = np.unique(fold.y)
+    if len(seen) == 1:
+        # There is nothing to learn, and no setting to prefer.
+        steps = itertools.repeat(Step({}, np.ones((len(fold.X_test), 1))), len(candidate.path))
+    else:
+        steps = learner.path(fold.train.X, fold.y, fold.weight, fold.X_test, candidate.path)
+    for params, probabilities in steps:
+        yield Step(params, widen(probabilities, seen, n_classes, len(fold.y)))

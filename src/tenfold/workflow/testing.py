@@ -1,0 +1,163 @@
+"""Scoring a finished model on rows that it has not seen."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tenfold.core.arrays import Array
+from tenfold.core.errors import InputError
+from tenfold.core.findings import Finding
+from tenfold.core.wording import counted, figure, listing
+from tenfold.table.options import ReadOptions
+from tenfold.table.types import Format, Table
+from tenfold.workflow.model import Model
+from tenfold.workflow.roles import Roles
+from tenfold.workflow.rows import widen
+from tenfold.workflow.scoring import METRICS, Outcome, interval
+from tenfold.workflow.target import check_finite
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A model's scores on labelled rows, beside those of a baseline that ignores the features."""
+
+    task: str
+    metric: str
+    n_rows: int
+    score: float | None
+    interval: list[float] | None  # 95%
+    baseline_score: float | None
+    scores: dict[str, tuple[float | None, float | None]]  # by metric: the model's, the baseline's
+    coverage: float | None  # for regression, the share of rows inside their 90% range
+    labels: list[str]  # the classes, with any that only these rows have
+    findings: list[Finding]
+    outcome: Outcome = dataclasses.field(repr=False)
+    reading: list[str] = dataclasses.field(default_factory=list)
+
+    def headline(self, rows: str = "rows") -> str:
+        metric, place = (
+            METRICS[self.metric],
+            f"{self.n_rows:,} {rows if self.n_rows > 1 else rows[:-1]}",
+        )
+        if self.interval is None or self.baseline_score is None:
+            return f"{metric.title} cannot be measured on these {place}."
+        low, high = self.interval
+        beaten = (
+            low > self.baseline_score if metric.higher_is_better else high < self.baseline_score
+        )
+        return (
+            f"{metric.title} {figure(self.score)} on {place} (95% interval {figure(low)} to {figure(high)}), "
+            f"against {figure(self.baseline_score)} for a baseline that ignores the features."
+            + ("" if beaten else " These rows do not show that the model beats the baseline.")
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "task": self.task,
+            "metric": self.metric,
+            "rows": self.n_rows,
+            "test_score": self.score,
+            "test_interval": self.interval,
+            "baseline_score": self.baseline_score,
+            "scores": {name: pair[0] for name, pair in self.scores.items()},
+            "findings": list(map(dataclasses.asdict, self.findings)),
+        }
+
+
+def evaluate_source(model: Model, data: Any, options: ReadOptions) -> Evaluation:
+    """Read new rows with their target, and their weights and groups if they have them, and score them."""
+    extras = [
+        Format(name, kind)
+        for name, kind in ((model.weight, "number"), (model.group, "category"))
+        if name
+    ]
+    table = model.reader(options, model.target.format, optional=tuple(extras)).whole(data)
+    evaluation = evaluate_on(model, table)
+    return dataclasses.replace(
+        evaluation, findings=table.findings + evaluation.findings, reading=table.reading
+    )
+
+
+def split_off_unlabelled(table: Table, target: str) -> tuple[Table, Table]:
+    blank = table.columns[target].blanks
+    if blank.all():
+        raise InputError(f"The target {target!r} is blank in every row of {table.source}.")
+    return table.take(np.flatnonzero(~blank)) if blank.any() else table, table.take(
+        np.flatnonzero(blank)
+    )
+
+
+def evaluate_on(model: Model, table: Table, seed: int = 0) -> Evaluation:
+    name, findings = model.target.format.name, []
+    table, unlabelled = split_off_unlabelled(table, name)
+    if len(unlabelled):
+        message = f"{counted(len(unlabelled), 'row')} of {table.source} had no {name!r}, and went unscored."
+        findings.append(Finding("no_target", [name], "dropped", message))
+    if model.target.task == "regression":
+        check_finite(table, table.columns[name])
+    truth, new_labels = model.target.values(table)
+    if new_labels:
+        n_new = int(np.sum(truth >= len(model.target.labels)))
+        if n_new == len(truth):
+            raise InputError(
+                f"The test rows have the classes {listing(new_labels, 5)}, but the model knows only "
+                f"{listing(model.target.labels, 5)}. Use the same labels, or split the rows another way."
+            )
+        message = f"No training row has the class of {counted(n_new, 'test row')}, which the model therefore gets wrong: {listing(new_labels)}."
+        findings.append(Finding("new_classes", [name], "noted", message))
+    roles = Roles(name, model.weight, model.group)
+    outcome = Outcome(
+        truth, model.answer(table), roles.weights(table), model.target.positive, model.k
+    )
+    return assess(model, outcome, roles.groups(table), seed, new_labels, findings)
+
+
+def assess(
+    model: Model,
+    outcome: Outcome,
+    groups: Array | None,
+    seed: int,
+    new_labels: list[str],
+    findings: list[Finding],
+) -> Evaluation:
+    task, labels = model.target.task, model.target.labels + new_labels
+    constant = dataclasses.replace(
+        outcome, predicted=np.broadcast_to(model.baseline, outcome.predicted.shape)
+    )
+    if new_labels:
+        known = np.arange(len(model.target.labels))
+        outcome, constant = (
+            dataclasses.replace(
+                each, predicted=widen(each.predicted, known, len(labels), model.n_rows)
+            )
+            for each in (outcome, constant)
+        )
+    shown = [
+        m for m in METRICS.values() if task in m.tasks and m.name not in ("mse", "precision_at_k")
+    ]
+    metric = METRICS[model.metric]
+    scores = {m.name: (m.score(outcome), m.score(constant)) for m in (metric, *shown)}
+    score, baseline_score = scores[metric.name]
+    if score is None:
+        message = f"These {counted(len(outcome.truth), 'row')} are too few, or too alike in their target, to give {metric.title}."
+        findings = [*findings, Finding("no_score", [], "noted", message)]
+    coverage = None
+    if task == "regression":
+        errors = outcome.truth - outcome.predicted
+        coverage = float(np.mean((errors >= model.margins[0]) & (errors <= model.margins[1])))
+    bounds = interval(metric, outcome, groups, seed)
+    return Evaluation(
+        task,
+        metric.name,
+        len(outcome.truth),
+        score,
+        bounds,
+        baseline_score,
+        scores,
+        coverage,
+        labels,
+        findings,
+        outcome,
+    )
