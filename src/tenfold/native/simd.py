@@ -165,14 +165,30 @@ def clamp(_: Any, value: Any, low: Any, high: Any) -> Any:
 
 
 @_intrinsic
-def count_true(_: Any, mask: Any) -> Any:
-    """How many of at most 32 boolean lanes are true."""
+def mask_bits(_: Any, mask: Any) -> Any:
+    """At most 64 boolean lanes as an integer, with lane 0 in the lowest bit."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.bitcast(args[0], ir.IntType(mask.lanes))
-        return builder.ctpop(builder.zext(bits, ir.IntType(64)))
+        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.lanes)), ir.IntType(64))
 
     return types.int64(mask), build
+
+
+@_intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The position of the lowest set bit of an int64 that is not zero."""
+    return types.int64(types.int64), lambda _c, builder, _s, args: builder.cttz(args[0], cgutils.true_bit)
+
+
+@_intrinsic
+def load_word(_: Any, array: Any, position: Any) -> Any:
+    """Eight elements of an array of bytes as one integer, on a little-endian processor."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, 8)
+        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+    return types.int64(array, position), build
 
 
 @_intrinsic

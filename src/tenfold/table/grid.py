@@ -1,7 +1,6 @@
 """From the rows of a text file or a sheet to named columns, with every left-out row counted."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
@@ -11,28 +10,51 @@ from tenfold.core.errors import InputError
 from tenfold.core.findings import Action, Finding
 from tenfold.core.wording import counted, excerpt
 from tenfold.table.cells import Cells, tidy_names
-from tenfold.table.layout import Row
+from tenfold.table.layout import Row, count_notes, find_layout
+from tenfold.table.options import ReadOptions
 
 _PLACES_SHOWN = 5
 
 
-@dataclass
 class Grid:
-    """The header and the findings of one source, which its blocks of rows share."""
+    """One source's layout and findings. `unit` is what its places are called: "line" or "row"."""
 
-    source: str
-    unit: str  # "line" or "row"
-    header: list[str] | None
-    reading: str
-    findings: list[Finding] = field(default_factory=list)
+    def __init__(self, source: str, unit: str, options: ReadOptions) -> None:
+        self.source, self.unit, self.options = source, unit, options
+        self.findings: list[Finding] = []
 
     def place(self, line: int) -> str:
         return f"{self.unit} {line:,} of {self.source}"
 
-    def skip_notes(
-        self, rows: Sequence[Row], lines: Sequence[int], where: str, option: str
-    ) -> None:
-        """Record the rows above or below the table."""
+    def find_layout(
+        self, rows: Sequence[Row], lines: Array, description: str, expected: Collection[str]
+    ) -> int:
+        """Find the header among the first rows. Returns the position of the first row of data."""
+        asked = self.options.header_row
+        header = int(np.searchsorted(lines, asked)) if asked else None
+        if header == len(rows):
+            raise InputError(
+                f"--header-row is {asked}, but {self.source} ends before that {self.unit}."
+            )
+        self.layout = find_layout(rows, header, False if asked == 0 else None, expected)
+        header, first_data = self.layout.header, self.layout.first_data
+        self.header = None if header is None else list(rows[header])
+        where = "no header" if header is None else f"its header on {self.unit} {lines[header]:,}"
+        self.reading = f"{description}, with {where}."
+        above = first_data if header is None else header
+        self._skip_notes(rows[:above], lines[:above], "above", "--header-row")
+        return first_data
+
+    def skip_footer(self, rows: Sequence[Row], lines: Array) -> int:
+        """How many of these last rows are not part of the table."""
+        start = len(rows) - count_notes(rows, self.layout, self.options.footer_rows)
+        self._skip_notes(rows[start:], lines[start:], "below", "--footer-rows")
+        # Empty lines at the very end are no rows, but a row of separators might have been one.
+        padded = [len(row) > 1 and not "".join(row).strip() for row in rows[start:]]
+        self.note_empty_rows(lines[start:][padded])
+        return len(rows) - start
+
+    def _skip_notes(self, rows: Sequence[Row], lines: Array, where: str, option: str) -> None:
         notes = [
             (line, " ".join(filter(None, row)))
             for row, line in zip(rows, lines, strict=True)
@@ -48,7 +70,7 @@ class Grid:
 
     def note_rows(self, kind: str, lines: Array, what: str, action: Action = "dropped") -> None:
         if len(lines):
-            shown = ", ".join(f"{line:,}" for line in lines[:_PLACES_SHOWN]) + (
+            shown = ", ".join(map(str, lines[:_PLACES_SHOWN])) + (
                 ", …" if len(lines) > _PLACES_SHOWN else ""
             )
             message = (
@@ -56,22 +78,22 @@ class Grid:
             )
             self.findings.append(Finding(kind, [], action, message))
 
+    def note_empty_rows(self, lines: Array) -> None:
+        self.note_rows("empty_rows", lines, "with no content, left out")
+
     def cells(self, frame: pl.DataFrame, lines: Array, *, whole: bool) -> Cells:
-        """The block's cells. Only of the `whole` table is it known which columns are empty."""
-        header = list(self.header or [])
-        header += [""] * (frame.width - len(header))
-        empty = _rows_equal_to(frame, [""] * frame.width)
-        repeated = _rows_equal_to(frame, header) if self.header and frame.width > 1 else empty[:0]
-        self.note_rows("empty_rows", lines[empty], "with no content, left out")
-        self.note_rows("repeated_header", lines[repeated], "repeating the header, left out")
-        if len(empty) or len(repeated):
-            kept = np.ones(len(lines), bool)
-            kept[empty] = kept[repeated] = False
-            frame, lines = frame.filter(kept), lines[kept]
+        """A batch of rows as named columns. Only of the `whole` table is it known which are empty."""
+        header = [*(self.header or []), *[""] * frame.width][: frame.width]
+        if self.header and frame.width > 1 and len(repeated := rows_equal_to(frame, header)):
+            self.note_rows("repeated_header", lines[repeated], "repeating the header, left out")
+            kept = np.delete(np.arange(len(lines)), repeated)
+            frame, lines = frame[kept], lines[kept]
         columns = [
             (name, column)
             for name, column in zip(header, frame.get_columns(), strict=True)
-            if name.strip() or not whole or not _is_empty(column)
+            if name.strip()
+            or not whole
+            or not all(_equals(part, "").all() for part in (column.head(8), column))
         ]
         if whole and not (frame.height and columns):
             raise InputError(
@@ -87,19 +109,19 @@ class Grid:
         )
 
 
-def _is_empty(column: pl.Series) -> bool:
-    return all(
-        (part.str.strip_chars().fill_null("") == "").all() for part in (column.head(8), column)
-    )
+def _equals(column: pl.Series, cell: str) -> Array:
+    if isinstance(column.dtype, pl.Enum):
+        spellings = column.dtype.categories.filter(_equals(column.dtype.categories, cell))
+        if cell and spellings.is_empty():
+            return np.zeros(len(column), bool)
+    return (column.cast(pl.String).str.strip_chars().fill_null("") == cell).to_numpy()
 
 
-def _rows_equal_to(frame: pl.DataFrame, cells: Sequence[str]) -> Array:
+def rows_equal_to(frame: pl.DataFrame, cells: Sequence[str]) -> Array:
     """The positions of the rows that hold these cells, padding aside."""
-    rows = None
-    for column, cell in zip(frame, cells, strict=True):
-        candidates = column if rows is None else column.gather(rows)
-        equal = (candidates.str.strip_chars().fill_null("") == cell.strip()).to_numpy()
-        rows = np.flatnonzero(equal) if rows is None else rows[equal]
+    rows = np.flatnonzero(_equals(frame.to_series(), cells[0].strip()))
+    for index in range(1, frame.width):
         if not len(rows):
             break
-    return np.empty(0, np.intp) if rows is None else rows
+        rows = rows[_equals(frame.to_series(index).gather(rows), cells[index].strip())]
+    return rows

@@ -4,6 +4,7 @@ A column becomes a draft, which may still hold doubtful cells. The other columns
 """
 
 import dataclasses
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,6 +20,7 @@ from tenfold.table.options import ReadOptions
 from tenfold.table.types import BLANK, Column, Format, Levels
 
 _STRAYS_SHOWN = 5
+_POWERS_OF_TEN = 10.0 ** np.arange(1, 17)
 _EARLIEST_COMPACT_DATE, _LATEST_COMPACT_DATE = 19000101, 20991231
 
 
@@ -72,11 +74,24 @@ def draft_column(request: Request) -> Draft:
         values = series.cast(pl.Float64).to_numpy()
         if kind == "number" or not (dtype.is_integer() and _needs_its_digits(values)):
             return Draft(Column(request.format("number"), values))
-    if kind is None and isinstance(dtype, pl.Categorical | pl.Enum | pl.Boolean):
+    if (
+        kind is None
+        and request.cells.typed
+        and isinstance(dtype, pl.Categorical | pl.Enum | pl.Boolean)
+    ):
         kind = "category"
-    texts = _as_text(series)
-    plain = _plain_numbers(request, texts) if kind in (None, "number") else None
-    return plain or _draft_from_spellings(request, texts, kind)
+    # A column that comes as codes is judged by its spellings, which are far fewer than its cells.
+    coded = isinstance(dtype, pl.Enum)
+    texts, codes = factorise(series) if coded else (_as_text(series), None)
+    if kind in (None, "number") and (plain := _plain_numbers(request, texts)):
+        return Draft(
+            plain
+            if codes is None
+            else Column(plain.format, np.append(plain.values, np.nan).take(codes))
+        )
+    return _draft_from_spellings(
+        request, *(factorise(texts) if codes is None else (texts, codes)), kind
+    )
 
 
 def _seconds(series: pl.Series) -> Array:
@@ -102,37 +117,38 @@ def _needs_its_digits(values: Array) -> bool:
     return bool(dates_perhaps or max(-low, high) >= numbers.EXACT_LIMIT)
 
 
-def _plain_numbers(request: Request, texts: pl.Series) -> Draft | None:
+def _plain_numbers(request: Request, texts: pl.Series) -> Column | None:
     """The usual column, which needs no closer look: numbers as a program prints them, and blanks."""
-    if request.options.blank or request.options.decimal == ",":
-        return None
-    glimpse = texts.head(64)
-    if glimpse.cast(pl.Float64, strict=False).null_count() - glimpse.null_count() > 48:
-        return None
+    options = request.options
     floats = texts.cast(pl.Float64, strict=False)
-    if floats.null_count() == len(floats):
+    if floats.null_count() == len(floats) or options.blank or options.decimal == ",":
         return None
     if floats.null_count() > texts.null_count():
         others = texts.filter(floats.is_null()).drop_nulls().unique().str.strip_chars()
-        if not blanks.is_blank(others, request.options, among_labels=False).all():
+        if not blanks.is_blank(others, options, among_labels=False).all():
             return None
     values = floats.to_numpy()
-    if (np.abs(values - np.rint(values)) > 0).any() if np.isfinite(values).any() else False:
-        dotted = texts.filter(np.isfinite(values) & (values != np.rint(values))).head(64)
-        proven = not dotted.str.contains(numbers.DOUBTFUL).all()
-        return Draft(Column(request.format("number", decimal="."), values)) if proven else None
+    finite = np.isfinite(values)
+    fractions = np.flatnonzero(finite & (values != np.rint(values)))
+    if len(fractions):
+        # One cell that is not doubtful proves the decimal dot. Failing that, a closer look decides.
+        proof = (
+            text
+            for text in texts.gather(fractions[:64])
+            if "." in text and not re.match(numbers.DOUBTFUL, text)
+        )
+        return Column(request.format("number", decimal="."), values) if any(proof) else None
     # A whole number that is longer than its digits has leading zeros, or a mark as in 1.000.
-    digits = (
-        np.searchsorted(10.0 ** np.arange(1, 17), np.abs(values), side="right") + 1 + (values < 0)
-    )
-    padded = (texts.str.len_bytes().fill_null(0).to_numpy() > digits) & np.isfinite(values)
-    if padded.any() or _needs_its_digits(values) or np.isnan(values).all():
+    digits = 1 + np.searchsorted(_POWERS_OF_TEN, np.abs(values), side="right") + (values < 0)
+    padded = finite & (texts.str.len_bytes().to_numpy() > digits)
+    if padded.any() or _needs_its_digits(values) or not finite.any():
         return None
-    return Draft(Column(request.format("number"), values))
+    return Column(request.format("number"), values)
 
 
-def _draft_from_spellings(request: Request, cells: pl.Series, kind: str | None) -> Draft:
-    texts, codes = factorise(cells)
+def _draft_from_spellings(
+    request: Request, texts: pl.Series, codes: Array, kind: str | None
+) -> Draft:
     texts = texts.str.strip_chars()
     counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
     filled = ~blanks.is_blank(texts, request.options, among_labels=False).to_numpy()
@@ -228,7 +244,9 @@ def _draft_labels(
         others = texts.filter(~blank).head(1000).to_list()
         kept = blanks.labels_like_blanks(set(texts.filter(blank)), others)
         kept = (*kept, *(text for text in options.not_blank if text in texts))
-    filled = (~blank | texts.is_in([text for text in kept if text not in options.blank])).to_numpy()
+    filled = (
+        ~blank | texts.is_in([text for text in kept if text not in options.blank])
+    ).to_numpy() & (counts > 0)
     # A model matches each new spelling to its own labels, whatever the other rows hold.
     case = "keep" if request.remembered is not None else options.case
     spelled = texts.filter(filled)

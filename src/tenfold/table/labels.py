@@ -20,9 +20,13 @@ _NUMERAL = re.compile(r"(-?)0*([0-9]+)(?:[.,]([0-9]*?)0*)?")
 
 def factorise(texts: pl.Series) -> tuple[pl.Series, Array]:
     """The distinct texts, and each cell's position among them; BLANK for a null."""
-    distinct = texts.drop_nulls().unique(maintain_order=True)
-    codes = texts.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(BLANK)
-    return distinct, codes.to_numpy()
+    if not isinstance(texts.dtype, pl.Enum):
+        texts = texts.cast(pl.Enum(texts.drop_nulls().unique(maintain_order=True)))
+    assert isinstance(texts.dtype, pl.Enum)
+    codes = texts.to_physical()
+    if codes.null_count():
+        codes = codes.cast(pl.Int32).fill_null(BLANK)
+    return texts.dtype.categories, codes.to_numpy().astype(np.int32, copy=False)
 
 
 def merge_spellings(texts: pl.Series, counts: Array, case: str | None) -> tuple[pl.Series, bool]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -59,9 +59,9 @@ class _Grid:
         return next((cell.strip() for cell in self.rows[row] if cell.strip()), "")
 
 
-def usual_width(rows: Sequence[Row]) -> tuple[int, float]:
-    """The commonest number of cells in a row that is not empty, and the share of rows with it."""
-    widths = Counter(len(row) for row in rows if any(cell.strip() for cell in row))
+def usual_width(row_widths: Iterable[int]) -> tuple[int, float]:
+    """The commonest number of cells in the rows, and the share of them that have it."""
+    widths = Counter(row_widths)
     if not widths:
         return 0, 0.0
     # Titles and notes are single cells, and may outnumber the rows of a short table.
@@ -79,7 +79,7 @@ def find_layout(
     used = [row for row in range(header or 0, len(rows)) if grid.filled[row]]
     if not used:
         return Layout(None, len(rows), 0, frozenset())
-    width, _ = usual_width(rows[header or 0 :])
+    width, _ = usual_width(len(rows[row]) for row in used)
     most = max(grid.filled[row] for row in used)
     body = [
         row for row in used if len(rows[row]) == width and grid.filled[row] >= min(2, most)

@@ -1,144 +1,130 @@
-"""Cutting delimited text into blocks of whole records that Polars reads exactly as they are."""
+"""A stretch of delimited text as records, and their cells as columns."""
 
-import csv
-import io
-import re
-from collections.abc import Iterator
+import itertools
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from tenfold.core.arrays import Array
-from tenfold.core.errors import InputError
+from tenfold.native.threads import parallel_map, thread_count
+from tenfold.table import scanning
 
-_QUOTE, _NEWLINE = b'"\n'
-_LONGEST_RECORD = 1 << 26
+_BYTES_WORTH_A_THREAD = 1 << 18
+_MOST_SLOTS = 1 << 18
+# From this many rows on, a column with few spellings is kept as codes.
+_ROWS_WORTH_CODES = 20_000
 
 
 @dataclass(frozen=True)
-class Block:
-    """Records in UTF-8, each ending in a newline, and with quotes only around whole cells."""
+class Records:
+    """Arrays have an entry for each line, from 0; those of `lines`, where records start, count."""
 
-    data: bytes
-    separator: str
-    ends: Array  # just past each record
-    widths: Array  # each record's number of cells
-    lines: Array  # the line that each record starts on
+    text: Array
+    lines: Array
+    starts: Array
+    widths: Array  # the number of cells
+    reaches: Array  # the same, up to the last cell with any content
+    keys: Array
+    # Why the scan stopped, and where.
+    status: int
+    end: int
+    end_line: int
 
-    def __len__(self) -> int:
-        return len(self.ends)
-
-    def between(self, start: int, stop: int) -> "Block":
-        stop = max(start, min(stop, len(self)))
-        offset, end = (int(self.ends[i - 1]) if 0 < i <= len(self) else 0 for i in (start, stop))
-        return Block(
-            self.data[offset:end],
-            self.separator,
-            self.ends[start:stop] - offset,
-            self.widths[start:stop],
-            self.lines[start:stop],
+    @classmethod
+    def scan(cls, data: bytes, separator: str, n_columns: int) -> Self:
+        """`data` holds whole lines. Only the first `n_columns` cells of a record can be read later."""
+        text = np.frombuffer(data + b"\n" * scanning.PADDING, np.uint8)
+        n_pieces = max(1, min(thread_count(), len(data) // _BYTES_WORTH_A_THREAD))
+        edges = [
+            0,
+            *(
+                data.find(b"\n", len(data) * piece // n_pieces - 1) + 1
+                for piece in range(1, n_pieces + 1)
+            ),
+        ]
+        pieces = list(itertools.pairwise(edges))
+        first_lines = np.cumsum(
+            [0, *parallel_map(lambda piece: scanning.count_lines(text[slice(*piece)]), pieces)]
+        ).tolist()
+        facts, keys = (
+            np.zeros((3, first_lines[-1]), np.int64),
+            np.empty((n_columns, first_lines[-1]), np.int64),
         )
 
-    def __add__(self, other: "Block") -> "Block":
-        pairs = (
-            (self.ends, other.ends + len(self.data)),
-            (self.widths, other.widths),
-            (self.lines, other.lines),
+        def scan(start: int, stop: int, line: int) -> tuple[int, int, int]:
+            return scanning.scan(text, start, stop, line, ord(separator), facts, keys)
+
+        # Each piece is read as if it began with a record. If a quoted cell proves that wrong, the
+        # rest is read again.
+        outcomes = parallel_map(
+            lambda index: scan(*pieces[index], first_lines[index]), range(n_pieces)
         )
-        return Block(self.data + other.data, self.separator, *map(np.concatenate, pairs))
+        index = next(
+            i
+            for i, o in enumerate(outcomes)
+            if o[:2] != (scanning.FINISHED, edges[i + 1]) or i == n_pieces - 1
+        )
+        status, end, end_line = outcomes[index]
+        if index < n_pieces - 1:
+            facts[:, first_lines[index + 1] :] = 0
+            if status == scanning.FINISHED:
+                status, end, end_line = scan(end, len(data), end_line)
+        return cls(
+            text,
+            np.flatnonzero(facts[1]),
+            facts[0],
+            facts[1],
+            facts[2],
+            keys,
+            status,
+            end,
+            end_line,
+        )
+
+    def text_from(self, line: int | None) -> bytes:
+        """From the record on `line`, or else from where the scan stopped, to the end."""
+        return self.text[
+            self.end if line is None else self.starts[line] : -scanning.PADDING
+        ].tobytes()
 
     def rows(self) -> list[list[str]]:
-        return list(parse_rows(self.data.decode(), self.separator))
-
-    def frame(self, width: int) -> pl.DataFrame:
-        """The first `width` cells of each record, as text."""
-        schema = {str(column): pl.String for column in range(width)}
-        # A first line of the full width keeps Polars from judging by the first record.
-        ruler = (self.separator.join(schema) + "\n").encode()
-        frame = pl.read_csv(
-            ruler + self.data, schema=schema, separator=self.separator, truncate_ragged_lines=True
+        """Every record's cells."""
+        keys = [self.keys[: self.widths[line], line] for line in self.lines]
+        cells = iter(
+            self._texts(np.concatenate([np.empty(0, np.int64), *keys]), len(self.text) + 1)
         )
-        assert frame.height == len(self), "Polars and Tenfold disagree on where the records end"
-        return frame
+        return [list(itertools.islice(cells, len(row))) for row in keys]
 
-
-def parse_rows(text: str, separator: str) -> Iterator[list[str]]:
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_RECORD))
-    return csv.reader(io.StringIO(text), delimiter=separator)
-
-
-def read_blocks(
-    chunks: Iterator[str], separator: str, source: str, first_line: int
-) -> Iterator[Block]:
-    """A block for each chunk of whole lines. A quoted cell may run on into the next chunk."""
-    rest = b""
-    for chunk in chunks:
-        data = rest + chunk.encode() + (b"" if chunk.endswith("\n") else b"\n")
-        quotes = _positions(data, _QUOTE)
-        if not _quotes_are_regular(data, quotes, separator):
-            data = _requote(data.decode(), separator, source, first_line).encode()
-            quotes = _positions(data, _QUOTE)
-        newlines = _positions(data, _NEWLINE)
-        closing = np.flatnonzero(_unquoted(newlines, quotes))
-        ends, marks = newlines[closing] + 1, _positions(data, ord(separator))
-        widths = 1 + np.diff(
-            np.searchsorted(marks[_unquoted(marks, quotes)] if len(quotes) else marks, ends),
-            prepend=0,
+    def frame(self, lines: Array) -> pl.DataFrame:
+        """The cells of the records on these lines. An empty or absent cell is null."""
+        spread = parallel_map if len(lines) >= _ROWS_WORTH_CODES else map
+        return pl.DataFrame(
+            list(spread(lambda column: self._column(column, lines), range(len(self.keys))))
         )
-        lines = first_line + np.append(0, closing + 1)
-        cut = int(ends[-1]) if len(ends) else 0
-        rest, first_line = data[cut:], int(lines[-1])
-        if len(rest) > _LONGEST_RECORD:
-            break
-        yield Block(data[:cut], separator, ends, widths, lines[:-1])
-    if rest:
-        raise _open_quote(source, first_line)
+
+    def _column(self, column: int, lines: Array) -> pl.Series:
+        slots = np.zeros(min(_MOST_SLOTS, 1 << len(lines).bit_length()), np.int32)
+        distinct, codes = np.empty(len(lines), np.int64), np.empty(len(lines), np.uint32)
+        count, n_bytes = scanning.find_distinct(
+            self.text, self.keys[column], self.widths, column, lines, slots, distinct, codes
+        )
+        texts = self._texts(distinct[:count], n_bytes)
+        empty = np.flatnonzero(distinct[:count] == 0)
+        texts = texts.scatter(empty, None) if len(empty) else texts
+        if len(lines) >= _ROWS_WORTH_CODES and 4 * count < len(slots):
+            texts = texts.cast(pl.Enum(texts.drop_nulls().unique(maintain_order=True)))
+        return (texts if count == len(lines) else texts.gather(codes)).alias(str(column))
+
+    def _texts(self, keys: Array, most_bytes: int) -> pl.Series:
+        out = np.empty(most_bytes, np.uint8)
+        joined = str(out[: scanning.spell(self.text, keys, out)].data, "utf-8")
+        return pl.Series([joined]).str.split("\0")[0][:-1]
 
 
-def _open_quote(source: str, line: int) -> InputError:
-    return InputError(
-        f'A cell in the row on line {line:,} of {source} opens with a quote (") that is not closed '
-        "where the cell ends. Close the quote, or remove it."
-    )
-
-
-def _positions(data: bytes, byte: int) -> Array:
-    return (
-        np.flatnonzero(np.frombuffer(data, np.uint8) == byte)
-        if byte in data
-        else np.empty(0, np.intp)
-    )
-
-
-def _unquoted(positions: Array, quotes: Array) -> Array:
-    return np.searchsorted(quotes, positions) & 1 == 0
-
-
-def _quotes_are_regular(data: bytes, quotes: Array, separator: str) -> bool:
-    """Whether every other quote opens a cell and the next one closes it, or they are doubled."""
-    at_edge = np.zeros(256, bool)
-    at_edge[[_QUOTE, _NEWLINE, ord(separator)]] = True
-    # Before the first byte comes the last, which is a newline.
-    text = np.frombuffer(data, np.uint8)
-    return bool(at_edge[text[quotes[::2] - 1]].all() and at_edge[text[quotes[1::2] + 1]].all())
-
-
-def _requote(text: str, separator: str, source: str, first_line: int) -> str:
-    """Drop the padding around quoted cells, and quote the cells with a stray quote, as in 5" nail."""
-    mark, pad = re.escape(separator), "" if separator == " " else " *"
-    cell = re.compile(
-        rf'(?<![^{mark}\n])(?:{pad}("(?:[^"]|"")*+"){pad}(?=[{mark}\n])'  # quoted
-        rf'|{pad}("(?:[^"]|"")*+\Z)'  # quoted, and running on past this chunk
-        rf'|([^{mark}\n"]*+"[^{mark}\n]*))'  # with a stray quote
-    )
-
-    def regular(match: re.Match[str]) -> str:
-        stray = match[3]
-        if stray is None:
-            return match[1] or match[2]
-        if stray.startswith('"') and stray.count('"') == 1 and len(stray) > 1:
-            raise _open_quote(source, first_line + text.count("\n", 0, match.start()))
-        return '"' + stray.replace('"', '""') + '"'
-
-    return cell.sub(regular, text)
+def read_rows(data: bytes, separator: str) -> tuple[list[list[str]], Array]:
+    """The cells of a few records, and the line that each starts on."""
+    widest = int(Records.scan(data, separator, 0).widths.max(initial=0))
+    records = Records.scan(data, separator, widest)
+    return records.rows(), records.lines

@@ -9,19 +9,20 @@ import re
 import shutil
 import sys
 import zipfile
-import zlib
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import IO, Any
 
 import polars as pl
 import psutil
+from isal import igzip, igzip_lib
 
 from tenfold.core.errors import InputError
 from tenfold.core.files import scratch_folder
 from tenfold.core.wording import nearest
 from tenfold.table.cells import Cells
-from tenfold.table.delimited import CHUNK, read_delimited
+from tenfold.table.decoding import CHUNK
+from tenfold.table.delimited import read_delimited
 from tenfold.table.frames import cells_of_frame, read_in_memory, read_json_lines, read_lazy
 from tenfold.table.options import ReadOptions
 
@@ -30,7 +31,13 @@ _GZIP, _PARQUET, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\
 # Reading takes about this many times the memory of the expanded file.
 _MEMORY_PER_BYTE = 4
 _TRIAL_BYTES = 1 << 26
-_DAMAGED = (EOFError, gzip.BadGzipFile, zlib.error, zipfile.BadZipFile, pl.exceptions.PolarsError)
+_DAMAGED = (
+    EOFError,
+    gzip.BadGzipFile,
+    igzip_lib.IsalError,
+    zipfile.BadZipFile,
+    pl.exceptions.PolarsError,
+)
 
 
 def paths_in(data: Any) -> list[Path]:
@@ -101,7 +108,7 @@ def _read_file(
     opener: Callable[[], Any] = lambda: path.open("rb")  # noqa: E731
     content: Path | bytes = path
     if _start_of(opener).startswith(_GZIP):
-        opener = lambda: gzip.open(path)  # noqa: E731, SIM115
+        opener = lambda: igzip.open(path)  # noqa: E731
         if whole or _start_of(opener).startswith((_PARQUET, _ZIP, _OLD_EXCEL)):
             content = expanded = _expand(path, source)
             opener = lambda: io.BytesIO(expanded)  # noqa: E731
@@ -144,7 +151,7 @@ def _expand(path: Path, source: str) -> bytes:
     """A gzip file's content. Its size is foreseen from how much the first part expands."""
     expanded, size = io.BytesIO(), path.stat().st_size
     free = psutil.virtual_memory().available
-    with path.open("rb") as compressed, gzip.open(compressed) as stream:
+    with path.open("rb") as compressed, igzip.open(compressed) as stream:
         while part := stream.read(CHUNK):
             expanded.write(part)
             foreseen = expanded.tell() * size // compressed.tell()

@@ -10,8 +10,8 @@ import polars as pl
 from tenfold.core.errors import InputError
 from tenfold.core.wording import listing, suggestion
 from tenfold.table.cells import Cells, check_width
-from tenfold.table.grid import Grid
-from tenfold.table.layout import MARGIN_ROWS, count_notes, find_layout
+from tenfold.table.grid import Grid, rows_equal_to
+from tenfold.table.layout import MARGIN_ROWS
 from tenfold.table.options import ReadOptions
 from tenfold.table.types import Names
 
@@ -32,28 +32,20 @@ def read_workbook(
         ) from None
     check_width(source, frame.width)
 
-    header = options.header_row - 1 if options.header_row else None
-    if header is not None and header >= frame.height:
-        raise InputError(
-            f"--header-row is {options.header_row}, but {source} ends before that row."
-        )
-    rows = _rows(frame.head((header or 0) + _HEAD_ROWS))
-    layout = find_layout(rows, header, False if options.header_row == 0 else None, expected)
-    header, start = layout.header, layout.first_data
-    where = "no header" if header is None else f"its header in row {header + 1:,}"
-    others = [other for other in book.sheet_names if other != name]
-    choice = f" --sheet chooses {listing(others, 4)}." if others and options.sheet is None else ""
-    reading = f"{source} is a workbook, read from the sheet {name!r}, with {where}.{choice}"
-    grid = Grid(source, "row", None if header is None else rows[header], reading)
-    above = start if header is None else header
-    grid.skip_notes(rows[:above], range(1, above + 1), "above", "--header-row")
-    tail = _rows(frame[start:].tail(max(MARGIN_ROWS, options.footer_rows or 0)))
-    n_notes = count_notes(tail, layout, options.footer_rows)
-    stop = frame.height - n_notes
-    grid.skip_notes(
-        tail[len(tail) - n_notes :], range(stop + 1, frame.height + 1), "below", "--footer-rows"
+    grid, lines = Grid(source, "row", options), np.arange(1, frame.height + 1)
+    rows = _rows(frame.head((options.header_row or 0) + _HEAD_ROWS))
+    start = grid.find_layout(
+        rows, lines[: len(rows)], f"{source} is a workbook, read from the sheet {name!r}", expected
     )
-    cells = grid.cells(frame[start:stop], np.arange(start, stop) + 1, whole=True)
+    others = [other for other in book.sheet_names if other != name]
+    if others and options.sheet is None:
+        grid.reading += f" --sheet chooses {listing(others, 4)}."
+    tail = _rows(frame[start:].tail(max(MARGIN_ROWS, options.footer_rows or 0)))
+    stop = frame.height - grid.skip_footer(tail, lines[frame.height - len(tail) :])
+    empty = start + rows_equal_to(frame[start:stop], [""] * frame.width)
+    grid.note_empty_rows(lines[empty])
+    kept = np.setdiff1d(np.arange(start, stop), empty)
+    cells = grid.cells(frame[kept], lines[kept], whole=True)
     cells.dot_is_decimal = True
     return cells
 

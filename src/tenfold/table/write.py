@@ -30,6 +30,7 @@ Rows = pl.DataFrame
 def beside_input(table: Table, added: Mapping[str, Array | Sequence[str]]) -> Rows:
     """The table's cells as they were typed, and then the added columns."""
     frame = table.cells if len(table) == table.cells.height else table.cells[table.rows]
+    frame = frame.with_columns(pl.selectors.enum().cast(pl.String))
     taken = {*frame.columns, *added}
     for name in added:
         if name in frame:

@@ -14,9 +14,11 @@ from tenfold.learners.trees.boosting.estimators import (
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
 )
+from tenfold.workflow.column_encoders import Style
 
+_LINEAR = Style(for_trees=False, one_hot=True)
 # One boosting run may touch about this many cells, summed over its trees.
-_BOOSTING_CELLS = 5e9
+_BOOSTING_CELLS = 4e9
 # A tree costs as much as this many more rows would, for searching its histograms.
 _TREE_OVERHEAD_ROWS = 4000
 _FEWEST_ROUNDS, _MOST_ROUNDS, _ROUND_GROWTH = 30, 2000, 1.3
@@ -27,6 +29,26 @@ class Shape(NamedTuple):
     n_columns: int
     n_classes: int  # 0 for regression
 
+    @property
+    def trees_per_round(self) -> int:
+        return self.n_classes if self.n_classes > 2 else 1
+
+    @property
+    def round_cells(self) -> int:
+        """The cost of one round of boosting."""
+        return (self.n_rows + _TREE_OVERHEAD_ROWS) * (self.n_columns + 4) * self.trees_per_round
+
+    @property
+    def n_folds(self) -> int:
+        if self.n_rows > 100_000 or self.round_cells > 2e7:
+            return 3
+        return (
+            10
+            if self.n_rows <= 5000
+            and (self.round_cells < 4e5 or (self.n_rows <= 1000 and self.round_cells < 2e6))
+            else 5
+        )
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -35,7 +57,7 @@ class Candidate:
     name: str
     learner: Any
     path: list[Any]
-    for_trees: bool
+    style: Style
 
 
 def _linear(shape: Shape, seed: int) -> list[Candidate]:
@@ -46,39 +68,53 @@ def _linear(shape: Shape, seed: int) -> list[Candidate]:
     if shape.n_classes:
         strengths = [float(f"{4 / penalty:.1g}") for penalty in penalties[1:-1]]
         return [
-            Candidate("logistic regression", LogisticRegression(max_iter=200), strengths, False)
+            Candidate("logistic regression", LogisticRegression(max_iter=200), strengths, _LINEAR)
         ]
-    return [Candidate("ridge regression", Ridge(), [10.0 * shape.n_rows, *penalties], False)]
+    return [Candidate("ridge regression", Ridge(), [10.0 * shape.n_rows, *penalties], _LINEAR)]
 
 
 def _boosting(shape: Shape, seed: int) -> list[Candidate]:
-    n_rows, trees_per_round = shape.n_rows, shape.n_classes if shape.n_classes > 2 else 1
-    cells_per_round = (n_rows + _TREE_OVERHEAD_ROWS) * (shape.n_columns + 4) * trees_per_round
-    most_rounds = int(np.clip(_BOOSTING_CELLS / cells_per_round, _FEWEST_ROUNDS, _MOST_ROUNDS))
+    """Small trees on all rows and one-hot labels, which suit weak signals; and large trees."""
+    n_rows, n_trees = shape.n_rows, shape.trees_per_round
+    most_rounds = int(np.clip(_BOOSTING_CELLS / shape.round_cells, _FEWEST_ROUNDS, _MOST_ROUNDS))
     n_steps = int(np.log(most_rounds / 5) / np.log(_ROUND_GROWTH))
     rounds = np.geomspace(5, most_rounds, n_steps + 1).round().astype(int).tolist()
-    rate = 0.05 if most_rounds == _MOST_ROUNDS else 0.1 if most_rounds >= 150 else 0.2
-    sizes = [4, 16] if n_rows < 3000 else [8, 48] if n_rows < 100_000 else [128]
-    if trees_per_round > 5:
-        sizes = [8 if n_rows < 3000 else 24]
+    rate = (
+        0.05
+        if most_rounds >= 1500
+        else 0.1
+        if most_rounds >= 400
+        else 0.15
+        if most_rounds >= 100
+        else 0.25
+    )
     cls = HistGradientBoostingClassifier if shape.n_classes else HistGradientBoostingRegressor
-    return [
-        Candidate(
-            f"boosting, {leaves} leaves",
-            cls(
-                learning_rate=rate if leaves > 8 else max(rate, 0.1),
-                max_leaf_nodes=leaves,
-                min_samples_leaf=int(np.clip(n_rows // 30, 2, 10)),
-                l2_regularization=1.0 if trees_per_round == 1 else 0.1,
-                subsample=0.8,
-                max_features=0.5 if trees_per_round == 1 else 0.3,
-                random_state=seed,
-            ),
-            rounds,
-            True,
+
+    def candidate(leaves: int, one_hot: bool, **settings: float) -> Candidate:
+        learner = cls(
+            max_leaf_nodes=leaves,
+            min_samples_leaf=int(np.clip(n_rows // 30, 2, 10)),
+            l2_regularization=1.0 if n_trees == 1 else 0.1,
+            random_state=seed,
         )
-        for leaves in sizes
-    ]
+        return Candidate(
+            f"boosting, {leaves} leaves",
+            learner.set_params(**settings),
+            rounds,
+            Style(True, one_hot),
+        )
+
+    small = candidate(
+        4 if n_rows < 3000 else 12, True, learning_rate=max(rate, 0.1), max_features=0.3
+    )
+    large = candidate(
+        16 if n_rows < 3000 else 24 if n_trees > 5 else 48 if n_rows < 100_000 else 128,
+        False,
+        learning_rate=rate,
+        max_features=0.5 if n_trees == 1 else 0.3,
+        subsample=0.8,
+    )
+    return [large] if n_trees > 5 or n_rows >= 100_000 else [small, large]
 
 
 # The cheap families come first.

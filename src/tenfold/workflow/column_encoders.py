@@ -23,6 +23,13 @@ _DAY = 86400
 _LARGEST = 1e150
 
 
+class Style(NamedTuple):
+    """What a learner wants of its features."""
+
+    for_trees: bool  # blanks and any scale are fine
+    one_hot: bool
+
+
 class Feature(NamedTuple):
     values: Array
     role: str = "amount"  # or "indicator", or "category"
@@ -36,7 +43,7 @@ class Training:
     classification: bool
     weight: Array
     splitter: Splitter
-    for_trees: bool
+    style: Style
 
     @functools.cached_property
     def folds(self) -> list[Fold]:
@@ -73,7 +80,7 @@ class NumberEncoder:
     @classmethod
     def learn(cls, column: Column, training: Training) -> tuple[Self, list[Feature]]:
         encoder = cls()
-        if not training.for_trees:
+        if not training.style.for_trees:
             usable = column.values[np.abs(column.values) < _LARGEST]
             usable = usable if len(usable) else np.zeros(1)
             encoder = cls(
@@ -111,9 +118,9 @@ class DateEncoder:
     @classmethod
     def learn(cls, column: Column, training: Training) -> tuple[Self, list[Feature]]:
         known = column.values[~column.blanks]
-        parts = ["month", "weekday", "hour", *(["day"] if training.for_trees else [])]
+        parts = ["month", "weekday", "hour", *(["day"] if training.style.for_trees else [])]
         varying = [part for part in parts if len(known) and np.ptp(_calendar(known, part)[0]) > 0]
-        encoder = cls(NumberEncoder.learn(column, training)[0], varying, training.for_trees)
+        encoder = cls(NumberEncoder.learn(column, training)[0], varying, training.style.for_trees)
         return encoder, encoder.encode(column)
 
     def encode(self, column: Column) -> list[Feature]:
@@ -144,7 +151,7 @@ def _calendar(seconds: Array, part: str) -> tuple[Array, int]:
 
 @dataclass(frozen=True)
 class CategoryEncoder:
-    """Few labels are codes for trees, and one-hot otherwise. Many get target statistics and counts.
+    """Few labels are one-hot, or codes. Many get target statistics and counts.
 
     A new label, or one seen only once among many, counts as a blank.
     """
@@ -152,7 +159,7 @@ class CategoryEncoder:
     labels: list[str]  # the commonest first
     counts: Array  # ends with that of the blanks
     effects: TargetEffects | None
-    for_trees: bool
+    one_hot: bool
 
     @classmethod
     def learn(cls, column: Column, training: Training) -> tuple[Self, list[Feature]]:
@@ -167,7 +174,7 @@ class CategoryEncoder:
         )
         labels = [column.labels[code] for code in kept]
         encoder = cls(
-            labels, np.bincount(codes, minlength=len(kept) + 1), effects, training.for_trees
+            labels, np.bincount(codes, minlength=len(kept) + 1), effects, training.style.one_hot
         )
         return encoder, encoder._features(codes, own)
 
@@ -180,7 +187,7 @@ class CategoryEncoder:
         n_labels, features = len(self.labels), []
         if effects is not None:
             features = [*map(Feature, effects.T), Feature(np.log1p(self.counts)[codes])]
-        if not self.for_trees:
+        if self.one_hot:
             shown = [
                 *range(min(n_labels, _MOST_PLAIN_LABELS)),
                 *([n_labels] if self.counts[-1] else []),

@@ -47,7 +47,7 @@ class TableEncoder:
         }
         features = [feature for _, each in learnt.values() for feature in each]
         X, shift, scale = _matrix(features, len(training.y)), None, None
-        if not training.for_trees:
+        if not training.style.for_trees:
             moments = column_moments(read_only(X), training.weight)
             amounts = np.array([feature.role == "amount" for feature in features] or [False])
             deviation = np.sqrt(moments.variance)

@@ -11,7 +11,7 @@ from tenfold.core.arrays import Array
 from tenfold.core.shards import take
 from tenfold.table.types import Table
 from tenfold.workflow.candidates import Candidate
-from tenfold.workflow.column_encoders import Training
+from tenfold.workflow.column_encoders import Style, Training
 from tenfold.workflow.encoding import Encoded, TableEncoder
 from tenfold.workflow.splitter import Splitter
 
@@ -33,9 +33,9 @@ class LabelledRows:
             splitter=self.splitter.take(rows),
         )
 
-    def learn_encoding(self, for_trees: bool) -> tuple[TableEncoder, Encoded]:
+    def learn_encoding(self, style: Style) -> tuple[TableEncoder, Encoded]:
         weight = np.ones(len(self.y)) if self.weight is None else self.weight
-        training = Training(self.y, self.n_classes > 0, weight, self.splitter, for_trees)
+        training = Training(self.y, self.n_classes > 0, weight, self.splitter, style)
         return TableEncoder.learn(list(self.features.columns.values()), training)
 
     def constant_prediction(self) -> Array:
@@ -47,7 +47,7 @@ class LabelledRows:
 
 
 def learner_for(candidate: Candidate, encoded: Encoded, **params: Any) -> Any:
-    if candidate.for_trees:
+    if not candidate.style.one_hot:
         params["categorical_features"] = encoded.categorical or None
     return clone(candidate.learner).set_params(**params)
 

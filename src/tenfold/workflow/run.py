@@ -42,8 +42,8 @@ def run(data: Any, options: FitOptions, progress: Progress) -> Result:
     rarest = int(np.bincount(rows.y).min()) if rows.n_classes else 0
     metric, metric_reason = choose_metric(target.task, options.metric, rarest)
 
-    folds = _folds(rows, options.folds)
     shape = Shape(len(rows.y), len(features), rows.n_classes)
+    folds = _folds(rows, options.folds, shape.n_folds)
     candidates = [each for name in families for each in FAMILIES[name](shape, options.seed)]
     trials = search(
         rows, folds, candidates, lambda step, done: progress(step, _SEARCH_SHARE * done)
@@ -120,11 +120,11 @@ def _labelled(
     )
 
 
-def _folds(rows: LabelledRows, asked: int | None) -> list[Fold]:
+def _folds(rows: LabelledRows, asked: int | None, default: int) -> list[Fold]:
     n_rows = len(rows.y)
     if asked is not None and asked > n_rows:
         raise InputError(f"--folds is {asked:,}, but there are only {n_rows:,} training rows.")
-    folds = rows.splitter.folds(asked or (10 if n_rows <= 5000 else 5 if n_rows <= 100_000 else 3))
+    folds = rows.splitter.folds(asked or default)
     if not folds:
         raise InputError(
             "The training rows have too few groups or times to cross-validate. "
@@ -156,7 +156,7 @@ def _refit(
     metric: Metric,
     options: FitOptions,
 ) -> Model:
-    encoder, encoded = rows.learn_encoding(trial.candidate.for_trees)
+    encoder, encoded = rows.learn_encoding(trial.candidate.style)
     params = dict(trial.params)
     if "max_iter" in params:
         # More rows support more rounds.

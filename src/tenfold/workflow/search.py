@@ -15,6 +15,7 @@ from tenfold.core.shards import take
 from tenfold.selection.folds import Fold, map_folds
 from tenfold.selection.path_search import best_on_path
 from tenfold.workflow.candidates import Candidate
+from tenfold.workflow.column_encoders import Style
 from tenfold.workflow.encoding import Encoded
 from tenfold.workflow.rows import LabelledRows, learner_for, widen
 from tenfold.workflow.scoring import Outcome, smooth_loss
@@ -46,9 +47,9 @@ def search(
     shape = len(rows.y), len(rows.features.columns)
     trials: list[Trial] = []
 
-    def encode(fold: Fold, for_trees: bool) -> _EncodedFold:
+    def encode(fold: Fold, style: Style) -> _EncodedFold:
         training = rows.take(fold[0])
-        encoder, encoded = training.learn_encoding(for_trees)
+        encoder, encoded = training.learn_encoding(style)
         return _EncodedFold(
             encoded, training.y, training.weight, encoder.encode(rows.features.take(fold[1]))
         )
@@ -70,8 +71,8 @@ def search(
             time.perf_counter() - start,
         )
 
-    for for_trees, group in itertools.groupby(candidates, lambda candidate: candidate.for_trees):
-        encoded = map_folds(functools.partial(encode, for_trees=for_trees), folds, shape)
+    for style, group in itertools.groupby(candidates, lambda candidate: candidate.style):
+        encoded = map_folds(functools.partial(encode, style=style), folds, shape)
         for candidate in group:
             trials.append(run(candidate, encoded))
         del encoded

@@ -10,7 +10,13 @@ from tenfold.core.checks import refuse_non_finite
 from tenfold.core.losses import Loss
 from tenfold.core.moments import column_moments
 from tenfold.core.shards import Rows, shard_rows
-from tenfold.learners.linear.curvature import BlockCurvature, Columns, Curvature, FactorCurvature
+from tenfold.learners.linear.curvature import (
+    BlockCurvature,
+    Columns,
+    Curvature,
+    FactorCurvature,
+    Sample,
+)
 from tenfold.learners.linear.design import float64_blocks
 
 _PASSES_PER_HESSIAN = 6
@@ -62,11 +68,13 @@ class PenalisedLoss:
         return sums[0, -1] + self.penalty * np.vdot(coef, coef) / 2, gradient
 
     def inverse_curvature(self, point: Array) -> Callable[[Array], Array]:
-        X, y, weight = self._sample
+        sample = self._sample
         coef, intercept = self.from_point(point)
-        raw = np.ascontiguousarray((X @ coef.T + intercept).T)
+        raw = np.ascontiguousarray(
+            (np.vstack([X @ coef.T for X, _ in sample.blocks()]) + intercept).T
+        )
         hessian = np.empty_like(raw)
-        self.loss.weighted_derivatives(y, raw, weight, np.empty_like(raw), hessian)
+        self.loss.weighted_derivatives(sample.y, raw, sample.weight, np.empty_like(raw), hessian)
         solve = self._curvature.inverse(hessian, self.penalty)
         if len(point) == 1:
             return solve
@@ -80,9 +88,8 @@ class PenalisedLoss:
 
     @functools.cached_property
     def _curvature(self) -> Curvature:
-        X, _, weight = self._sample
         columns = Columns(self.centre, self.spread, self.total_weight, self.fit_intercept)
-        return (BlockCurvature if self._affords_blocks else FactorCurvature)(X, weight, columns)
+        return (BlockCurvature if self._affords_blocks else FactorCurvature)(self._sample, columns)
 
     @property
     def _affords_blocks(self) -> bool:
@@ -99,12 +106,12 @@ class PenalisedLoss:
         return max(_FEWEST_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COLUMN * self.X.shape[1])
 
     @functools.cached_property
-    def _sample(self) -> tuple[Matrix, Array, Array | None]:
-        """Rows that stand for all: rare classes and heavy rows are drawn more, and weigh less."""
+    def _sample(self) -> Sample:
+        """Rare classes and heavy rows are drawn more, and weigh less."""
         n_rows = len(self.y)
         size = self._block_sample_rows if self._affords_blocks else _FEWEST_SAMPLE_ROWS
         if n_rows <= size:
-            return self.X, self.y, self.weight
+            return Sample(self.X, np.arange(n_rows), self.y, self.weight)
         codes = self.y.astype(np.intp)
         class_totals = np.bincount(codes, self.weight)
         boost = 1 / np.sqrt(np.where(class_totals > 0, class_totals, 1))
@@ -112,7 +119,7 @@ class PenalisedLoss:
         np.cumsum(cumulative, out=cumulative)
         draws = (np.arange(size) + np.random.default_rng(0).random(size)) * (cumulative[-1] / size)
         rows = np.minimum(np.searchsorted(cumulative, draws), n_rows - 1)
-        return self.X[rows], self.y[rows], cumulative[-1] / size / boost[codes[rows]]
+        return Sample(self.X, rows, self.y[rows], cumulative[-1] / size / boost[codes[rows]])
 
 
 def _shard_gradient(rows: Rows, loss: Loss, coef: Array, intercept: Array) -> Array:

@@ -1,119 +1,126 @@
-"""Numbers as bytes: bin 0 is a blank, and bin b holds values above exactly b - 1 of the edges."""
+"""Numbers as bytes, by a table of edges.
 
-from collections.abc import Sequence
+A value's distance from its column's middle edge, as a float with few digits, is a *cell*. Each
+cell knows the first bin that it reaches into, so one look-up and a comparison place most values.
+"""
+
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from tenfold.core.arrays import Array
-from tenfold.core.shards import row_ranges
+from tenfold.learners.trees.edges import MAX_BINS
 from tenfold.learners.trees.layout import LARGEST
-from tenfold.native.jit import kernel, unsigned
-from tenfold.native.simd import count_true, load
-from tenfold.native.threads import parallel_map
+from tenfold.native.jit import inline, kernel, unsigned
+from tenfold.native.simd import prefetch, reinterpret
 
-MAX_BINS = 255
-# A row of an edge table is 256 edges, padded with LARGEST, and then every 16th edge again. So a
-# value is placed by two vector comparisons.
-EDGES = 256
-_GROUP = 16
-_TILE_ROWS = 256
-_SAMPLE_ROWS = 100_000
-_COLUMNS_PER_SORT = 8
-_SORT_COST = 8
+# On each side of the middle: 16 powers of two, of 64 cells each.
+_SIDE = 1024
+_DROPPED_BITS = 23 - 6
+_BLANK_CELL = 2 * _SIDE
+_TILE_ROWS = 128
+_CACHE_LINE = 64
 
 
-def edge_table(n_columns: int) -> Array:
-    return np.full((n_columns, EDGES + _GROUP), LARGEST)
+class Binner(NamedTuple):
+    columns: Array  # which of X's columns each row of the tables is for
+    edges: Array
+    middles: Array
+    nearest: Array  # the bits of the smallest distance that has a cell of its own
+    first_bins: Array  # (columns, cells)
+
+    @classmethod
+    def build(cls, columns: Array, edges: Array) -> Self:
+        n = len(columns)
+        first_bins = np.empty((n, _BLANK_CELL + 1), np.uint8)
+        binner = cls(columns, edges, np.empty(n), np.empty(n, np.int32), first_bins)
+        _index_cells(binner)
+        return binner
+
+    def bin_into(self, X: Array, start: int, stop: int, bins: Array, at: int) -> None:
+        """Fill `bins[i, at:]` with the bins of X[start:stop, columns[i]]."""
+        scratch = np.empty(_TILE_ROWS), np.empty(_TILE_ROWS, np.int32)
+        _bin_rows(self, X, start, stop, bins, at, *scratch)
 
 
-def index_edges(table: Array) -> Array:
-    """Complete a table whose edges have been filled in."""
-    table[:, EDGES:] = table[:, _GROUP - 1 : EDGES : _GROUP]
-    return table
+@inline
+def _coarse_bits(distance: float) -> int:
+    return np.int32(reinterpret(abs(np.float32(distance)), np.int32) >> _DROPPED_BITS)
 
 
-def set_category_edges(table: Array, columns: Sequence[int], n_categories: Sequence[int]) -> None:
-    """Give category code c the bin c + 1."""
-    for column, count in zip(columns, n_categories, strict=True):
-        table[column] = LARGEST
-        table[column, : max(count - 1, 0)] = np.arange(count - 1) + 0.5
-
-
-def learn_edges(
-    X: Array, rows: Array, n_categories: Array, max_bins: int, rng: np.random.Generator
-) -> Array:
-    """The edge table for X's columns, from these rows, or from a sample of them if they are many."""
-    if len(rows) > _SAMPLE_ROWS:
-        rows = rows[rng.random(len(rows)) < _SAMPLE_ROWS / len(rows)]
-    table = edge_table(X.shape[1])
-
-    def learn(columns: tuple[int, int]) -> None:
-        width = max(_COLUMNS_PER_SORT, _SAMPLE_ROWS // len(rows))
-        for first in range(*columns, width):
-            values = np.empty((min(width, columns[1] - first), len(rows)))
-            _gather_columns(X, rows, first, values)
-            values.sort(axis=1)
-            _place_edges(values, max_bins, table[first:])
-
-    parallel_map(learn, row_ranges(X.shape[1], _SORT_COST * len(rows), min_rows=4))
-    categorical = np.flatnonzero(n_categories)
-    set_category_edges(table, categorical.tolist(), n_categories[categorical].tolist())
-    return index_edges(table)
+@inline
+def _cell(value: float, middle: float, nearest: int) -> int:
+    """It never falls as the value rises."""
+    distance = np.float32(value - middle)
+    out = min(max(np.int32(_coarse_bits(distance) - nearest), np.int32(0)), np.int32(_SIDE - 1))
+    cell = np.int32(_SIDE - 1 - out) if distance < 0 else np.int32(_SIDE + out)
+    return cell if distance == distance else np.int32(_BLANK_CELL)
 
 
 @kernel
-def _gather_columns(X: Array, rows: Array, first: int, values: Array) -> None:
-    for start in range(0, len(rows), _TILE_ROWS):
-        tile = rows[start : start + _TILE_ROWS]
-        for column in range(len(values)):
-            source, target = X[:, first + column], values[column, start:]
-            for position in range(len(tile)):
-                value = source[unsigned(tile[position])]
-                target[position] = LARGEST if value > LARGEST else value
+def _index_cells(binner: Binner) -> None:
+    for column in range(len(binner.columns)):
+        edges, first_bins = binner.edges[column], binner.first_bins[column]
+        n_edges = 0
+        while edges[n_edges + 1] < LARGEST:
+            n_edges += 1
+        middle = edges[(n_edges + 1) // 2] if abs(edges[(n_edges + 1) // 2]) < LARGEST else 0.0
+        # A few far edges may share the outermost cells, and leave the rest their resolution.
+        reach = max(edges[n_edges - n_edges // 16] - middle, middle - edges[1 + n_edges // 16])
+        nearest = np.int32(_coarse_bits(4 * reach) - _SIDE)
+        binner.middles[column], binner.nearest[column] = middle, nearest
+        start = 0
+        for bin_ in range(1, n_edges + 2):
+            stop = _cell(edges[bin_], middle, nearest) + 1 if bin_ <= n_edges else _BLANK_CELL
+            cells = first_bins[start:stop]
+            for cell in range(len(cells)):
+                cells[cell] = bin_
+            start = stop
+        first_bins[_BLANK_CELL] = 0
 
 
 @kernel
-def _place_edges(sorted_columns: Array, max_bins: int, table: Array) -> None:
-    """Edges halfway between values, each bin taking an even share of the rows that remain."""
-    for column in range(len(sorted_columns)):
-        values = sorted_columns[column]
-        n_values = len(values)
-        while n_values > 0 and values[n_values - 1] != values[n_values - 1]:
-            n_values -= 1
-        gaps_left = 0
-        for position in range(1, n_values):
-            gaps_left += values[position] > values[position - 1]
-        n_edges, bin_start = 0, 0
-        for position in range(1, n_values):
-            below, above = values[position - 1], values[position]
-            if above > below:
-                bins_left = max_bins - n_edges
-                full = (position - bin_start) * bins_left >= n_values - bin_start
-                if full or gaps_left < bins_left:
-                    middle = below / 2 + above / 2
-                    table[column, n_edges] = middle if below <= middle < above else below
-                    n_edges, bin_start = n_edges + 1, position
-                gaps_left -= 1
-
-
-@kernel
-def bin_rows(
-    X: Array, start: int, stop: int, columns: Array, table: Array, bins: Array, at: int
+def _bin_rows(
+    binner: Binner,
+    X: Array,
+    start: int,
+    stop: int,
+    bins: Array,
+    at: int,
+    values: Array,
+    cells: Array,
 ) -> None:
-    """Fill `bins[i, at:]` with the bins of X[start:stop, columns[i]], by the edges in `table[i]`."""
+    n_columns, per_line = len(binner.columns), _CACHE_LINE // X.itemsize
+    # Reading X by columns hides from the processor which rows come next, so each column asks for
+    # its share of the next tile.
+    share = -(-_TILE_ROWS * X.shape[1] // max(n_columns, 1))
+    share = share if X.strides[1] == X.itemsize and 8 * n_columns >= X.shape[1] else 0
     for first in range(start, stop, _TILE_ROWS):
         n_rows = min(_TILE_ROWS, stop - first)
-        for index in range(len(columns)):
-            source, target, edges = (
-                X[first:, columns[index]],
-                bins[index, at + first - start :],
-                table[index],
-            )
-            pivots = load(edges, EDGES, _GROUP)
+        for index in range(n_columns):
+            source, target = X[first:, binner.columns[index]], bins[index, at + first - start :]
             for row in range(n_rows):
-                value = np.float64(source[row])
-                value = LARGEST if value > LARGEST else value
-                below = _GROUP * count_true(value > pivots)
-                target[row] = (
-                    below + count_true(value > load(edges, below, _GROUP)) + (value == value)
-                )
+                values[row] = source[row]
+            for offset in range(0, share, per_line):
+                prefetch(X, (first + _TILE_ROWS) * X.shape[1] + index * share + offset)
+            middle, nearest = binner.middles[index], binner.nearest[index]
+            for row in range(n_rows):
+                values[row] = LARGEST if values[row] > LARGEST else values[row]
+                cells[row] = _cell(values[row], middle, nearest)
+            edges, first_bins = binner.edges[index], binner.first_bins[index]
+            for row in range(n_rows):
+                value, bin_ = values[row], unsigned(first_bins[unsigned(cells[row])])
+                bin_ += unsigned(value > edges[bin_])
+                if value > edges[bin_]:
+                    bin_ = _search(edges, value)
+                target[row] = bin_
+
+
+@inline
+def _search(edges: Array, value: float) -> int:
+    """For a cell that holds several edges."""
+    bin_, step = unsigned(0), unsigned((MAX_BINS + 1) // 2)
+    while step:
+        bin_ += step * unsigned(value > edges[bin_ + step])
+        step >>= unsigned(1)
+    return bin_ + unsigned(1)

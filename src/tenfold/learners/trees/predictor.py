@@ -8,7 +8,6 @@ import numpy as np
 from tenfold.core.arrays import Array, aligned_empty, round_up
 from tenfold.core.shards import row_ranges
 from tenfold.learners.trees import sweep, walk
-from tenfold.learners.trees.binning import bin_rows
 from tenfold.learners.trees.layout import Trees
 from tenfold.native.threads import parallel_map
 
@@ -54,13 +53,13 @@ def add_predictions(
     def sweep_range(rows: tuple[int, int]) -> None:
         assert program is not None
         size = min(_SWEEP_BLOCK_ROWS, round_up(rows[1] - rows[0], sweep.ROWS))
-        bins = aligned_empty((len(program.features), size + _ALIASING_PAD), np.uint8)
-        labels = np.empty(sweep.ROWS, np.uint8)
+        bins = aligned_empty((len(program.binner.columns), size + _ALIASING_PAD), np.uint8)
+        scratch = np.empty((sweep.BATCH, sweep.ROWS), np.uint8), np.empty(sweep.BATCH, np.int64)
         for start in range(*rows, size):
             stop = min(start + size, rows[1])
-            bin_rows(X, start, stop, program.features, program.edges, bins, 0)
+            program.binner.bin_into(X, start, stop, bins, 0)
             sweep.sweep(
-                program, trees.category_sets, first, outputs, bins, labels, totals, start, stop
+                program, trees.category_sets, first, outputs, bins, *scratch, totals, start, stop
             )
 
     def walk_range(rows: tuple[int, int]) -> None:

@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Array
-from tenfold.learners.trees.binning import MAX_BINS, edge_table, index_edges, set_category_edges
+from tenfold.learners.trees.binning import Binner
+from tenfold.learners.trees.edges import MAX_BINS, edge_table, set_category_edges
 from tenfold.learners.trees.layout import LARGEST, Trees
 from tenfold.native.jit import inline, kernel
 from tenfold.native.simd import load, reinterpret, select, splat, store
 
 ROWS = 256
+BATCH = 4
 _MOST_LEAVES = 256
 _SPLIT = np.dtype(
     [
@@ -33,8 +35,7 @@ _SPLIT = np.dtype(
 
 
 class Program(NamedTuple):
-    features: Array  # the columns to bin
-    edges: Array
+    binner: Binner
     splits: Array
     first_splits: Array  # (trees + 1,)
     leaf_values: Array  # tree t's label k is at first_splits[t] + t + k
@@ -76,7 +77,7 @@ def compile_program(trees: Trees) -> Program | None:
     sets = nodes["threshold"][categorical].astype(np.intp)
     splits["category_set"][categorical] = sets
     splits["set_bytes"][categorical] = _bytes_that_matter(trees.category_sets)[sets]
-    return Program(keys >> 1, index_edges(edges), splits, first_splits, leaf_values)
+    return Program(Binner.build(keys >> 1, edges), splits, first_splits, leaf_values)
 
 
 def _rank_thresholds(columns: Array, thresholds: Array, n: int) -> tuple[Array | None, Array]:
@@ -88,7 +89,7 @@ def _rank_thresholds(columns: Array, thresholds: Array, n: int) -> tuple[Array |
     if (ranks[distinct[value] < LARGEST] >= MAX_BINS - 1).any():
         return None, ranks
     edges = edge_table(n)
-    edges[column, ranks] = distinct[value]
+    edges[column, 1 + ranks] = distinct[value]
     return edges, ranks[positions]
 
 
@@ -138,18 +139,36 @@ def sweep(
     outputs: Array,
     bins: Array,
     labels: Array,
+    starts: Array,
     totals: Array,
     start: int,
     stop: int,
 ) -> None:
     """Add the trees' leaf values to totals[:, start:stop]. `bins` is padded to whole vectors."""
+    firsts, values = program.first_splits[first_tree:], program.leaf_values[first_tree:]
     for offset in range(0, stop - start, ROWS):
-        for index in range(len(outputs)):
-            tree = first_tree + index
-            first = program.first_splits[tree]
-            splits = program.splits[first : program.first_splits[tree + 1]]
-            store(labels, 0, _leaf_labels(splits, category_sets, bins, offset))
-            leaf_values = program.leaf_values[first + tree :]
-            target = totals[outputs[index], start + offset : stop]
-            for row in range(min(ROWS, len(target))):
-                target[row] += leaf_values[labels[row]]
+        n_rows = min(ROWS, stop - start - offset)
+        for output in range(len(totals)):
+            target = totals[output, start + offset :]
+            # Trees are added in their order, but BATCH at a time where there are enough.
+            waiting = 0
+            for tree in range(len(outputs)):
+                if outputs[tree] == output:
+                    splits = program.splits[firsts[tree] : firsts[tree + 1]]
+                    store(labels, waiting * ROWS, _leaf_labels(splits, category_sets, bins, offset))
+                    starts[waiting], waiting = firsts[tree] + tree, waiting + 1
+                if waiting == BATCH:
+                    a, b, c, d = (
+                        values[starts[0] :],
+                        values[starts[1] :],
+                        values[starts[2] :],
+                        values[starts[3] :],
+                    )
+                    for row in range(n_rows):
+                        total = target[row] + a[labels[0, row]] + b[labels[1, row]]
+                        target[row] = total + c[labels[2, row]] + d[labels[3, row]]
+                    waiting = 0
+            for index in range(waiting):
+                a = values[starts[index] :]
+                for row in range(n_rows):
+                    target[row] += a[labels[index, row]]

@@ -18,7 +18,6 @@ from tenfold.core.folds import hold_out
 from tenfold.core.losses import Loss
 from tenfold.core.paths import Step
 from tenfold.core.shards import take
-from tenfold.learners.trees.binning import MAX_BINS, learn_edges
 from tenfold.learners.trees.boosting.binned import Slots, bin_columns
 from tenfold.learners.trees.boosting.booster import Booster, Sample
 from tenfold.learners.trees.boosting.grower import TreeSettings
@@ -29,6 +28,7 @@ from tenfold.learners.trees.columns import (
     encode_columns,
     learn_columns,
 )
+from tenfold.learners.trees.edges import MAX_BINS, learn_edges
 from tenfold.learners.trees.layout import Trees
 from tenfold.learners.trees.predictor import add_predictions
 

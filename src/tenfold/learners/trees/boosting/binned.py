@@ -6,7 +6,7 @@ import numpy as np
 
 from tenfold.core.arrays import Array, round_up
 from tenfold.core.shards import row_ranges
-from tenfold.learners.trees.binning import EDGES, bin_rows
+from tenfold.learners.trees.binning import Binner
 from tenfold.learners.trees.boosting.records import BLOCK, LINE, Geometry
 from tenfold.learners.trees.layout import LARGEST
 from tenfold.native.jit import kernel
@@ -25,7 +25,7 @@ class Slots(NamedTuple):
 
     @classmethod
     def arrange(cls, edges: Array, n_categories: Array, n_rows: int) -> Self:
-        n_bins = 1 + (edges[:, :EDGES] < LARGEST).sum(axis=1)
+        n_bins = 1 + (edges < LARGEST).sum(axis=1)
         order = np.argsort(-n_bins, kind="stable")
         groups = [order[n_categories[order] == 0], order[n_categories[order] > 0]]
         # Padding repeats a feature, which spreads its counting over bins like any other.
@@ -54,10 +54,10 @@ class Binned(NamedTuple):
 
 def bin_columns(X: Array, slots: Slots) -> Array:
     """All of X's rows, as (slots, rows)."""
+    binner = Binner.build(slots.features, slots.edges)
     columns = np.empty((len(slots.features), len(X)), np.uint8)
     parallel_map(
-        lambda rows: bin_rows(X, rows[0], rows[1], slots.features, slots.edges, columns, rows[0]),
-        row_ranges(len(X), 4 * X.shape[1]),
+        lambda rows: binner.bin_into(X, *rows, columns, rows[0]), row_ranges(len(X), 2 * X.shape[1])
     )
     return columns
 

@@ -136,5 +136,5 @@ def export(
             n_sets += 1
         else:
             fitted.probe = 2 * slots.features[split.slot] + (split.right_bins[0] & 1)
-            fitted.threshold = slots.edges[split.slot, split.bin - 1]
+            fitted.threshold = slots.edges[split.slot, split.bin]
     return growth.progress[0].nodes, n_sets

@@ -22,7 +22,7 @@ from tenfold.learners.trees.boosting.records import (
 )
 from tenfold.native.elementary import ROUNDER, ROUNDER_BITS, random_bits
 from tenfold.native.jit import inline, stage, unsigned
-from tenfold.native.simd import clamp, count_true, fma, lane, load, pick, reinterpret, select, splat
+from tenfold.native.simd import clamp, mask_bits, fma, lane, load, pick, reinterpret, select, splat
 
 # A gain below this share of the parent's score is rounding.
 _ROUNDING = 1e-11
@@ -84,7 +84,7 @@ def _scan_numeric(
         hessian = reinterpret(hessians, np.float64) - ROUNDER
         left_mass = hessian + penalties.l2
         excess = fma(left_mass, -mean, gradient)
-        if count_true(excess * excess > left_mass * fma(left_mass, -needed, needed * mass)):
+        if mask_bits(excess * excess > left_mass * fma(left_mass, -needed, needed * mass)):
             score = _children_score(gradient, hessian, totals, penalties)
             better = (score > best) & _is_allowed(hessian, masses & count_mask, totals, penalties)
             best, best_bin = select(better, score, best), select(better, last_bin, best_bin)
@@ -192,7 +192,7 @@ def find_split(
     split.slot, best_bin, best_blanks_left = NONE, 0, False
     for block in range(first_block, min(last_block, geometry.numeric_blocks)):
         lines = histogram[starts[block] : starts[block + 1]]
-        has_blanks = count_true(pick(load(lines, 0, LINE), 1, 5, 3, 7) > 0) > 0
+        has_blanks = mask_bits(pick(load(lines, 0, LINE), 1, 5, 3, 7) > 0) > 0
         for blanks_left in range(1 + has_blanks):
             scores, bins = _scan_numeric(lines, blanks_left, bar, totals, penalties)
             for index in range(BLOCK):

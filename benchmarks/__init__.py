@@ -1,0 +1,1 @@
+"""Tenfold beside its peers. See docs/performance.md."""

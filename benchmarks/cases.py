@@ -1,0 +1,105 @@
+"""The cases, as data. Those marked `untuned` have shapes that no threshold was chosen on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from benchmarks import data
+from benchmarks.contenders import booster, named, same_name
+
+HELD_OUT_ROWS = 20_000
+LINEAR = ("scikit-learn", "sklearnex")
+BOOSTERS = ("scikit-learn", "xgboost", "lightgbm", "chimeraboost")
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    size: str
+    data: Callable  # gives X and y, with HELD_OUT_ROWS more rows than the job uses
+    make: Callable  # gives a library's estimator, or its metric
+    peers: tuple[str, ...]
+    job: str = "fit"  # or "predict", "one row", "transform" or "metric"
+    calls: int = 1
+    fit_rows: int | None = None  # for a job that predicts
+    container: str = "array"  # or "pandas"
+    untuned: bool = False
+
+
+def on_table(name, shape, make, peers, *, data_options=None, **options):
+    n_rows, n_columns, *n_classes = shape
+    size = f"{n_rows:,} × {n_columns:,}" + "".join(f", {n} classes" for n in n_classes if n > 2)
+    rows = partial(data.table, n_rows + HELD_OUT_ROWS, n_columns, *n_classes, **data_options or {})
+    return Case(name, size, rows, make, peers, **options)
+
+
+least_squares, ridge = same_name("LinearRegression"), same_name("Ridge")
+logistic = same_name("LogisticRegression")
+predictors = (*BOOSTERS, "daal4py")
+untuned = partial(on_table, untuned=True)
+
+CASES = [
+    on_table("least squares", (400_000, 250), least_squares, LINEAR),
+    on_table("ridge", (400_000, 250), ridge, LINEAR),
+    on_table("logistic, 2 classes", (500_000, 100, 2), logistic, LINEAR),
+    on_table("logistic, 10 classes", (80_000, 100, 10), logistic, LINEAR),
+    on_table("boosting", (300_000, 40, 2), booster(), BOOSTERS),
+    on_table("boosting, 10 small fits", (2_000, 20, 2), booster(), BOOSTERS, calls=10),
+    on_table(
+        "boosting, predict",
+        (1_000_000, 40, 2),
+        booster(),
+        predictors,
+        job="predict",
+        fit_rows=50_000,
+    ),
+    Case(
+        "ROC AUC",
+        "5,000,000",
+        partial(data.scores, 5_000_000 + HELD_OUT_ROWS),
+        lambda library: named(library, "roc_auc_score"),
+        LINEAR,
+        job="metric",
+    ),
+    on_table("boosting, 7 classes", (20_000, 20, 7), booster(50), BOOSTERS),
+    on_table(
+        "boosting, categories",
+        (60_000, 20, 2),
+        booster(categorical=list(range(12, 20))),
+        BOOSTERS,
+        data_options={"n_categorical": 8},
+    ),
+    on_table(
+        "boosting, one row at a time",
+        (20_000, 40, 2),
+        booster(),
+        predictors,
+        job="one row",
+        calls=4000,
+    ),
+    on_table(
+        "standard scaler",
+        (1_000_000, 50),
+        same_name("StandardScaler"),
+        ("scikit-learn",),
+        job="transform",
+    ),
+    untuned("least squares, pandas", (150_000, 60), least_squares, LINEAR, container="pandas"),
+    untuned("ridge, float32", (250_000, 130), ridge, LINEAR, data_options={"dtype": "float32"}),
+    untuned("ridge, 100 small fits", (700, 15), ridge, LINEAR, calls=100),
+    untuned("logistic, pandas", (40_000, 25, 4), logistic, LINEAR, container="pandas"),
+    untuned(
+        "logistic, float32", (150_000, 300, 2), logistic, LINEAR, data_options={"dtype": "float32"}
+    ),
+    untuned("boosting, pandas", (70_000, 13, 2), booster(), BOOSTERS, container="pandas"),
+    untuned("boosting, wide", (8_000, 400, 2), booster(), BOOSTERS),
+    untuned(
+        "boosting, predict float32",
+        (150_000, 90, 3),
+        booster(),
+        predictors,
+        job="predict",
+        fit_rows=20_000,
+        data_options={"dtype": "float32"},
+    ),
+]

@@ -1,0 +1,99 @@
+"""One library on one case, in a process of its own: python -m benchmarks.contest CASE LIBRARY DIR"""
+
+import gc
+import json
+import sys
+import threading
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks.cases import CASES, HELD_OUT_ROWS
+
+_REPEATS, _ENOUGH_SECONDS = 5, 4
+_WARM_UP_ROWS = 1000
+
+
+def prepare(case, library, X, y):
+    """The work to time, as a function of the number of rows; and one that judges its result."""
+    from sklearn.metrics import log_loss, root_mean_squared_error
+
+    held, n_rows = slice(-HELD_OUT_ROWS, None), len(X) - HELD_OUT_ROWS
+    if case.container == "pandas":
+        import pandas as pd
+
+        X = pd.DataFrame(X, columns=[f"x{i}" for i in range(X.shape[1])])
+
+    def error(model):
+        if y.dtype.kind == "f":
+            return root_mean_squared_error(y[held], model.predict(X[held]))
+        return log_loss(y[held], model.predict_proba(X[held]))
+
+    if case.job == "metric":
+        metric = case.make(library)
+        return lambda n=n_rows: metric(y[:n], X[:n, 0]), float
+    if case.job == "transform":
+        return lambda n=n_rows: case.make(library).fit_transform(X[:n]), lambda out: np.abs(
+            out[:100]
+        ).mean()
+    if case.job == "fit":
+        return lambda n=n_rows: [case.make(library).fit(X[:n], y[:n]) for _ in range(case.calls)][
+            -1
+        ], error
+    model = case.make(library).fit(X[: case.fit_rows or n_rows], y[: case.fit_rows or n_rows])
+    if case.job == "predict":
+        return lambda n=n_rows: model.predict_proba(X[:n]), lambda _: error(model)
+    rows = [X[row : row + 1] for row in range(case.calls)]
+    return lambda n=n_rows: [model.predict_proba(row) for row in rows[:n]], lambda _: error(model)
+
+
+def memory_of(work):
+    """The result, and the process's resident megabytes before the work and at its peak."""
+    process, finished = psutil.Process(), threading.Event()
+    gc.collect()
+    seen = [process.memory_info().rss]
+
+    def watch():
+        while not finished.wait(0.001):
+            seen.append(process.memory_info().rss)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        result = work()
+        seen.append(process.memory_info().rss)
+    finally:
+        finished.set()
+        watcher.join()
+    return result, seen[0] / 1e6, max(seen) / 1e6
+
+
+def best_time(work):
+    times = []
+    while len(times) < _REPEATS and (len(times) < 2 or sum(times) < _ENOUGH_SECONDS):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def main(name, library, folder):
+    warnings.simplefilter("ignore")
+    case = next(case for case in CASES if case.name == name)
+    work, judge = prepare(case, library, *(np.load(Path(folder, f"{part}.npy")) for part in "Xy"))
+    work(_WARM_UP_ROWS)
+    result, before, peak = memory_of(work)
+    quality = float(judge(result))
+    del result
+    print(
+        json.dumps(
+            {"seconds": best_time(work), "added": peak - before, "peak": peak, "quality": quality}
+        )
+    )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

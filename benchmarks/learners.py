@@ -1,0 +1,72 @@
+"""Run the cases whose names hold any of the given words: python -m benchmarks.learners [WORD...]"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.cases import CASES
+
+# A peer sets the pace unless its error is this much above scikit-learn's.
+_COMPARABLE = 1.04
+
+
+def contest(case, library, folder):
+    # These settings would hold every BLAS user to an older kernel.
+    environment = {
+        k: v
+        for k, v in os.environ.items()
+        if not k.startswith(("OPENBLAS_CORETYPE", "OPENBLAS_L2"))
+    }
+    command = [sys.executable, "-m", "benchmarks.contest", case.name, library, folder]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    if done.returncode:
+        print(f"  {library:<14}failed: {(done.stderr.strip() or 'no message').splitlines()[-1]}")
+        return None
+    outcome = json.loads(done.stdout.splitlines()[-1])
+    print(
+        f"  {library:<14}{outcome['seconds']:>9.3f}{outcome['peak']:>10.0f}"
+        f"{outcome['added']:>10.0f}{outcome['quality']:>14.8g}"
+    )
+    return outcome
+
+
+def run(case):
+    print(f"\n{case.name}: {case.size}{' (untuned)' if case.untuned else ''}")
+    print(f"  {'':<14}{'seconds':>9}{'peak MB':>10}{'added MB':>10}{'quality':>14}")
+    with tempfile.TemporaryDirectory() as folder:
+        for part, values in zip("Xy", case.data(), strict=True):
+            np.save(Path(folder, part), values)
+        outcomes = {library: contest(case, library, folder) for library in ("tenfold", *case.peers)}
+    ours, reference = outcomes.pop("tenfold"), outcomes["scikit-learn"]
+    if ours is None or reference is None:
+        return f"| {case.name} | {case.size} | failed |"
+    rivals = {
+        name: o
+        for name, o in outcomes.items()
+        if o and o["quality"] <= _COMPARABLE * reference["quality"]
+    }
+    fastest = min(rivals, key=lambda name: rivals[name]["seconds"])
+    ratio = rivals[fastest]["seconds"] / ours["seconds"]
+    print(f"  {ratio:.1f}× the fastest peer, {fastest}")
+    return (
+        f"| {case.name}{' †' if case.untuned else ''} | {case.size} | {ours['seconds']:.3f} "
+        f"| {fastest} {rivals[fastest]['seconds']:.3f} | {ratio:.1f}× "
+        f"| {ours['quality'] / reference['quality'] - 1:+.2%} "
+        f"| {ours['added']:.0f} / {reference['added']:.0f} | {ours['peak']:.0f} / {reference['peak']:.0f} |"
+    )
+
+
+def main(words):
+    rows = [run(case) for case in CASES if not words or any(word in case.name for word in words)]
+    print("\n| Case | Size | Tenfold, s | Fastest peer, s | Ratio | Error | Added MB | Peak MB |")
+    print("|---|---|--:|---|--:|--:|--:|--:|", *rows, sep="\n")
+    return any(row.endswith("failed |") for row in rows)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

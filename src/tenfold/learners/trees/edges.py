@@ -1,0 +1,89 @@
+"""Choosing where to cut each column into bins.
+
+In a table of edges, edges[column, b] is the largest value of bin b. Bin 0 is for blanks, and the
+edges past a column's last bin are LARGEST.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tenfold.core.arrays import Array
+from tenfold.core.shards import row_ranges
+from tenfold.learners.trees.layout import LARGEST
+from tenfold.native.jit import kernel, unsigned
+from tenfold.native.threads import parallel_map
+
+MAX_BINS = 255
+_TILE_ROWS = 256
+_SAMPLE_ROWS = 100_000
+_COLUMNS_PER_SORT = 8
+_SORT_COST = 8
+
+
+def edge_table(n_columns: int) -> Array:
+    return np.full((n_columns, MAX_BINS + 1), LARGEST)
+
+
+def set_category_edges(table: Array, columns: Sequence[int], n_categories: Sequence[int]) -> None:
+    """Give category code c the bin c + 1."""
+    for column, count in zip(columns, n_categories, strict=True):
+        table[column] = LARGEST
+        table[column, 1:count] = np.arange(count - 1) + 0.5
+
+
+def learn_edges(
+    X: Array, rows: Array, n_categories: Array, max_bins: int, rng: np.random.Generator
+) -> Array:
+    """The edges of X's columns, from these rows, or from a sample of them if they are many."""
+    if len(rows) > _SAMPLE_ROWS:
+        rows = rows[rng.random(len(rows)) < _SAMPLE_ROWS / len(rows)]
+    table = edge_table(X.shape[1])
+
+    def learn(columns: tuple[int, int]) -> None:
+        width = max(_COLUMNS_PER_SORT, _SAMPLE_ROWS // len(rows))
+        for first in range(*columns, width):
+            values = np.empty((min(width, columns[1] - first), len(rows)))
+            _gather_columns(X, rows, first, values)
+            values.sort(axis=1)
+            _place_edges(values, max_bins, table[first:])
+
+    parallel_map(learn, row_ranges(X.shape[1], _SORT_COST * len(rows), min_rows=4))
+    categorical = np.flatnonzero(n_categories)
+    set_category_edges(table, categorical.tolist(), n_categories[categorical].tolist())
+    return table
+
+
+@kernel
+def _gather_columns(X: Array, rows: Array, first: int, values: Array) -> None:
+    for start in range(0, len(rows), _TILE_ROWS):
+        tile = rows[start : start + _TILE_ROWS]
+        for column in range(len(values)):
+            source, target = X[:, first + column], values[column, start:]
+            for position in range(len(tile)):
+                value = source[unsigned(tile[position])]
+                target[position] = LARGEST if value > LARGEST else value
+
+
+@kernel
+def _place_edges(sorted_columns: Array, max_bins: int, table: Array) -> None:
+    """Edges halfway between values, each bin taking an even share of the rows that remain."""
+    for column in range(len(sorted_columns)):
+        values = sorted_columns[column]
+        n_values = len(values)
+        while n_values > 0 and values[n_values - 1] != values[n_values - 1]:
+            n_values -= 1
+        gaps_left = 0
+        for position in range(1, n_values):
+            gaps_left += values[position] > values[position - 1]
+        n_edges, bin_start = 0, 0
+        for position in range(1, n_values):
+            below, above = values[position - 1], values[position]
+            if above > below:
+                bins_left = max_bins - n_edges
+                full = (position - bin_start) * bins_left >= n_values - bin_start
+                if full or gaps_left < bins_left:
+                    middle = below / 2 + above / 2
+                    table[column, 1 + n_edges] = middle if below <= middle < above else below
+                    n_edges, bin_start = n_edges + 1, position
+                gaps_left -= 1

@@ -1,0 +1,46 @@
+"""A text file as chunks of UTF-8, each of whole lines that end in a plain newline."""
+
+import codecs
+import io
+from collections.abc import Callable, Iterator
+from typing import IO
+
+import charset_normalizer
+
+from tenfold.core.errors import InputError
+
+CHUNK = 1 << 22
+_NAMES = {"ascii": "UTF-8", "utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+
+
+def find_encoding(opener: Callable[[], IO[bytes]], source: str) -> str:
+    with opener() as stream:
+        # Plain ASCII fits several encodings, so the first stretch that is anything else decides.
+        stretches = iter(lambda: stream.read(CHUNK // 16), b"")
+        telling = next((part for part in stretches if not part.isascii() or b"\0" in part), b"")
+        telling += b"" if b"\0" in telling else stream.readline(CHUNK)
+    best = charset_normalizer.from_bytes(
+        telling, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
+    ).best()
+    if best is None:
+        raise undecodable(source, "UTF-8, UTF-16 or Windows-1252")
+    return _NAMES.get(best.encoding, best.encoding)
+
+
+def undecodable(source: str, encoding: str) -> InputError:
+    return InputError(
+        f"{source} is not text in {encoding}. Save it as CSV in UTF-8, or name its encoding with --encoding."
+    )
+
+
+def read_chunks(stream: IO[bytes], encoding: str, source: str, whole: bool) -> Iterator[bytes]:
+    """Text that is UTF-8 already is passed on as it is, and checked when its cells are read."""
+    as_it_is = whole and codecs.lookup(encoding).name == "utf-8"
+    text, size = io.TextIOWrapper(stream, encoding), -1 if whole else CHUNK
+    while chunk := stream.read() if as_it_is else (text.read(size) + text.readline()).encode():
+        if b"\0" in chunk:
+            raise undecodable(source, encoding)
+        if b"\r" in chunk:
+            chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        chunk = chunk.removeprefix(codecs.BOM_UTF8)
+        yield chunk if chunk.endswith(b"\n") else chunk + b"\n"
