@@ -177,7 +177,9 @@ def mask_bits(_: Any, mask: Any) -> Any:
 @_intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
     """The position of the lowest set bit of an int64 that is not zero."""
-    return types.int64(types.int64), lambda _c, builder, _s, args: builder.cttz(args[0], cgutils.true_bit)
+    return types.int64(types.int64), lambda _c, builder, _s, args: builder.cttz(
+        args[0], cgutils.true_bit
+    )
 
 
 @_intrinsic

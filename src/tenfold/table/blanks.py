@@ -6,13 +6,12 @@ import polars as pl
 
 from tenfold.table.options import ReadOptions
 
-_SPREADSHEET_ERRORS = (
-    r"#(N/A( N/A)?|NA|NV|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!|WERT!)"
-)
-_DASHES = r"[-–—]+"
+_ERRORS = r"#(N/A( N/A)?|NA|NV|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!|WERT!)"
+_MARKS = r"\\N|\?+|\.+|\*\*+|[-–—]+"
 # Among labels, case tells a blank from sodium (Na), and "None" and "unknown" are often real.
-_AMONG_LABELS = rf"^(|NA|na|(?i:n/a|n\.a\.?|{_SPREADSHEET_ERRORS})|NaN|nan|NAN|NULL|null|<NA>|NaT|\\N|\?+|\.+|\*\*+|{_DASHES})$"
-_AMONG_VALUES = rf"(?i){_AMONG_LABELS}|^(none|nil|missing|unknown|undefined|\(blank\)|\(null\)|n\.?d\.?|\*|…|-nan|#+)$"
+_AMONG_LABELS = rf"^(|NA|na|NaN|nan|NAN|NULL|null|<NA>|NaT|(?i:n/a|n\.a\.?|{_ERRORS})|{_MARKS})$"
+_WORDS = r"none|nil|missing|unknown|undefined|\(blank\)|\(null\)|n\.?d\.?|-nan"
+_AMONG_VALUES = rf"(?i){_AMONG_LABELS}|^({_WORDS}|\*|…|#+)$"
 
 # ISO 3166 countries, with the codes that are commonly used beside them and those of continents.
 _PLACE_CODES = frozenset(

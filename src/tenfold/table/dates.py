@@ -28,6 +28,7 @@ _MONTH_NAMES = [
 _MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 _NAME = "|".join(sorted(_MONTHS, key=lambda name: (-len(name), name)))
 
+_SPREADSHEET_1970 = 25569
 _PARTS = {
     "Y": r"(?P<year>[0-9]{4})",
     "y": r"(?P<year>[0-9]{4}|[0-9]{2})",
@@ -68,7 +69,10 @@ _SPELLINGS = [
     (rf"^{_CLOCK}$", False),
 ]
 # A quick test that every date passes, and few other cells do.
-SHAPE = rf"(?i)^{_WEEKDAY}(?:[0-9]{{1,4}}(?:[-/.:年]|(?:st|nd|rd|th)? ?(?:of |de )?(?:{_NAME}))|(?:{_NAME})[-/., ]*[0-9]|[0-9]{{8}}(?:$|[t ]))"
+SHAPE = (
+    rf"(?i)^{_WEEKDAY}(?:[0-9]{{1,4}}(?:[-/.:年]|(?:st|nd|rd|th)? ?(?:of |de )?(?:{_NAME}))"
+    rf"|(?:{_NAME})[-/., ]*[0-9]|[0-9]{{8}}(?:$|[t ]))"
+)
 
 
 @dataclass(frozen=True)
@@ -95,8 +99,12 @@ class Readings:
         return self.day_first if day_first else self.month_first
 
 
-def read_dates(texts: pl.Series) -> Readings:
-    """Both readings of the stripped `texts`."""
+def read_dates(texts: pl.Series, *, counts_too: bool = False) -> Readings:
+    """Both readings of the stripped `texts`.
+
+    With `counts_too`, a plain number is a spreadsheet's day, or a Unix time in seconds or
+    milliseconds, whichever puts it near the present.
+    """
     readings = Readings(np.full(len(texts), np.nan), np.full(len(texts), np.nan))
     unread, texts = np.arange(len(texts)), texts.str.to_lowercase()
     for pattern, swappable in _SPELLINGS:
@@ -109,6 +117,17 @@ def read_dates(texts: pl.Series) -> Readings:
             readings.day_first[unread[matches]] = as_written
             readings.month_first[unread[matches]] = swapped
             unread, texts = unread[~matches], texts.filter(~matches)
+    if counts_too:
+        count = texts.cast(pl.Float64, strict=False).to_numpy()
+        sizes = [
+            (count > 1e4) & (count < 1e5),
+            (count > 1e8) & (count < 1e10),
+            (count > 1e11) & (count < 1e13),
+        ]
+        seconds = np.select(
+            sizes, [np.round((count - _SPREADSHEET_1970) * 86400), count, count / 1000], np.nan
+        )
+        readings.day_first[unread] = readings.month_first[unread] = seconds
     return readings
 
 

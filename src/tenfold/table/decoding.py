@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import math
 from collections.abc import Callable, Iterator
 from typing import IO
 
@@ -10,21 +11,21 @@ import charset_normalizer
 from tenfold.core.errors import InputError
 
 CHUNK = 1 << 22
-_NAMES = {"ascii": "UTF-8", "utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+_NAMES = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 
 
 def find_encoding(opener: Callable[[], IO[bytes]], source: str) -> str:
     with opener() as stream:
         # Plain ASCII fits several encodings, so the first stretch that is anything else decides.
         stretches = iter(lambda: stream.read(CHUNK // 16), b"")
-        telling = next((part for part in stretches if not part.isascii() or b"\0" in part), b"")
-        telling += b"" if b"\0" in telling else stream.readline(CHUNK)
-    best = charset_normalizer.from_bytes(
-        telling, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
-    if best is None:
-        raise undecodable(source, "UTF-8, UTF-16 or Windows-1252")
-    return _NAMES.get(best.encoding, best.encoding)
+        telling = next((part for part in stretches if not part.isascii()), b"")
+        telling += b"" if b"\0" in telling[:4] else stream.readline(CHUNK)
+    # The library would rather call unusual UTF-8 Windows-1252, so it is only asked which ones fit.
+    fits = charset_normalizer.from_bytes(telling, cp_isolation=[*_NAMES], threshold=math.inf)
+    for encoding, name in _NAMES.items():
+        if any(encoding in fit.could_be_from_charset for fit in fits):
+            return name
+    raise undecodable(source, "UTF-8, UTF-16 or Windows-1252")
 
 
 def undecodable(source: str, encoding: str) -> InputError:
@@ -39,7 +40,10 @@ def read_chunks(stream: IO[bytes], encoding: str, source: str, whole: bool) -> I
     text, size = io.TextIOWrapper(stream, encoding), -1 if whole else CHUNK
     while chunk := stream.read() if as_it_is else (text.read(size) + text.readline()).encode():
         if b"\0" in chunk:
-            raise undecodable(source, encoding)
+            # Some exports pad text with zero bytes, but a file that is full of them is not text.
+            if chunk.count(b"\0") > len(chunk) // 4:
+                raise undecodable(source, encoding)
+            chunk = chunk.replace(b"\0", b"")
         if b"\r" in chunk:
             chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         chunk = chunk.removeprefix(codecs.BOM_UTF8)

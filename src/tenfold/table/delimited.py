@@ -106,7 +106,7 @@ class _Reader:
         header, self.width = self.grid.header, max(self.grid.layout.width, 1)
         if header is None:
             return
-        named = records.reaches[lines[first_data - 1]]
+        named = max((index for index, name in enumerate(header, 1) if name.strip()), default=0)
         usual, common = (
             reaches[[len(reaches) // 2, len(reaches) * 9 // 10]] if len(reaches) else (0, 0)
         )

@@ -15,7 +15,7 @@ from tenfold.core.findings import Finding
 from tenfold.core.wording import excerpt, listing
 from tenfold.table import dates, numbers
 from tenfold.table.cells import Cells
-from tenfold.table.kinds import Draft
+from tenfold.table.drafts import Draft
 from tenfold.table.options import ReadOptions
 from tenfold.table.types import Column, Format
 

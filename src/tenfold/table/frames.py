@@ -1,8 +1,7 @@
-"""Sources whose columns have types: data frames, Parquet and JSON."""
+"""Sources whose columns have types: data frames and Parquet."""
 
-import codecs
-from collections.abc import Callable, Iterator, Mapping
-from typing import IO, Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,7 +11,6 @@ from tenfold.core.findings import Finding
 from tenfold.table.cells import Cells, check_width, tidy_names
 
 _BATCH_CELLS = 1 << 21
-_BATCH_BYTES = 1 << 23
 
 
 def cells_of_frame(
@@ -47,9 +45,7 @@ def _flat(column: pl.Series) -> pl.Series:
     """Lists and other objects as text."""
     if not (column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary)):
         return column
-    return pl.Series(
-        [None if value is None else str(value) for value in column.to_list()], dtype=pl.String
-    )
+    return _from_objects(column.to_list())
 
 
 def read_lazy(query: pl.LazyFrame, source: str, description: str, whole: bool) -> Iterator[Cells]:
@@ -69,27 +65,24 @@ def read_lazy(query: pl.LazyFrame, source: str, description: str, whole: bool) -
         raise InputError(f"{source} has no rows.")
 
 
-def read_json_lines(opener: Callable[[], IO[bytes]], source: str, whole: bool) -> Iterator[Cells]:
-    """An object on each line: `whole`, or else in batches that all have every key."""
-
-    def chunks() -> Iterator[bytes]:
-        with opener() as stream:
-            while chunk := stream.read(-1 if whole else _BATCH_BYTES):
-                yield (chunk + stream.readline()).removeprefix(codecs.BOM_UTF8)
-
-    def parse(chunk: bytes) -> pl.DataFrame:
-        return pl.read_ndjson(chunk, infer_schema_length=None)
-
-    schema = (
-        None
-        if whole
-        else pl.concat([parse(chunk).clear() for chunk in chunks()], how="diagonal_relaxed").schema
+def frame_of_records(rows: Sequence[Mapping[Any, Any]], names: Sequence[str] = ()) -> pl.DataFrame:
+    keys = dict.fromkeys([*names, *(key for row in rows for key in row)])
+    check_width("The table", len(keys))
+    return pl.DataFrame(
+        [_from_objects([row.get(key) for row in rows]).alias(str(key)) for key in keys]
     )
-    first_row = 1
-    for chunk in chunks():
-        frame = parse(chunk) if schema is None else pl.read_ndjson(chunk, schema=schema)
-        yield cells_of_frame(frame, source, "JSON Lines", first_row)
-        first_row += frame.height
+
+
+def _from_objects(values: list[Any]) -> pl.Series:
+    """Of their type if they share one, and otherwise as text."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds in ({str}, {bool}):
+        return pl.Series(values, dtype=kinds.pop())
+    if kinds <= {int, float} and all(
+        type(value) is not int or abs(value) < 2**53 for value in values
+    ):
+        return pl.Series(values, dtype=pl.Float64 if float in kinds else pl.Int64, strict=False)
+    return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
 
 
 def read_in_memory(data: Any) -> Cells:
@@ -107,14 +100,12 @@ def read_in_memory(data: Any) -> Cells:
             for name in data.columns
         ]
         return cells_of_frame(pl.DataFrame(columns), source, "", names=names)
-    if isinstance(data, Mapping) and all(np.ndim(value) == 0 for value in data.values()):
-        data = [data]
-    if isinstance(data, Mapping) or (
-        isinstance(data, list) and all(isinstance(row, Mapping) for row in data)
-    ):
-        return cells_of_frame(
-            pl.DataFrame(data, strict=False, infer_schema_length=None), source, ""
-        )
+    if isinstance(data, Mapping):
+        is_one_row = all(np.ndim(value) == 0 for value in data.values())
+        lists = [[value] if is_one_row else list(value) for value in data.values()]
+        data = [dict(zip(data, row, strict=True)) for row in zip(*lists, strict=True)]
+    if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
+        return cells_of_frame(frame_of_records(data), source, "")
     raise InputError(
         f"A table must be a file's path, a pandas or Polars frame, or dicts of named values; got {type(data).__name__}."
     )
@@ -141,8 +132,4 @@ def _from_pandas(column: Any) -> pl.Series:
             column.to_numpy(wide, na_value=wide(0)) if missing.any() else column.to_numpy(wide)
         )
         return series.set(pl.Series(missing), None) if missing.any() else series
-    values = np.where(missing, None, column.to_numpy(object)).tolist()
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds in ({str}, {bool}):
-        return pl.Series(values, dtype=kinds.pop())
-    return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+    return _from_objects(np.where(missing, None, column.to_numpy(object)).tolist())

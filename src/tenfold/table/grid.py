@@ -10,8 +10,10 @@ from tenfold.core.errors import InputError
 from tenfold.core.findings import Action, Finding
 from tenfold.core.wording import counted, excerpt
 from tenfold.table.cells import Cells, tidy_names
-from tenfold.table.layout import Row, count_notes, find_layout
+from tenfold.table.footer import count_footer
+from tenfold.table.layout import find_layout
 from tenfold.table.options import ReadOptions
+from tenfold.table.shapes import Row
 
 _PLACES_SHOWN = 5
 
@@ -36,18 +38,18 @@ class Grid:
             raise InputError(
                 f"--header-row is {asked}, but {self.source} ends before that {self.unit}."
             )
-        self.layout = find_layout(rows, header, False if asked == 0 else None, expected)
+        self.layout = find_layout(rows, header, asked == 0, expected)
         header, first_data = self.layout.header, self.layout.first_data
         self.header = None if header is None else list(rows[header])
         where = "no header" if header is None else f"its header on {self.unit} {lines[header]:,}"
         self.reading = f"{description}, with {where}."
-        above = first_data if header is None else header
-        self._skip_notes(rows[:above], lines[:above], "above", "--header-row")
+        above = [row for row in range(first_data) if row != header]
+        self._skip_notes([rows[row] for row in above], lines[above], "above", "--header-row")
         return first_data
 
     def skip_footer(self, rows: Sequence[Row], lines: Array) -> int:
         """How many of these last rows are not part of the table."""
-        start = len(rows) - count_notes(rows, self.layout, self.options.footer_rows)
+        start = len(rows) - count_footer(rows, self.layout, self.options.footer_rows)
         self._skip_notes(rows[start:], lines[start:], "below", "--footer-rows")
         # Empty lines at the very end are no rows, but a row of separators might have been one.
         padded = [len(row) > 1 and not "".join(row).strip() for row in rows[start:]]
@@ -62,7 +64,7 @@ class Grid:
         ]
         if notes:
             message = (
-                f"{counted(len(notes), self.unit)} {where} the table in {self.source} "
+                f"{counted(len(notes), self.unit)} {where} the data in {self.source} "
                 f"{'is' if len(notes) == 1 else 'are'} left out as notes, from {self.unit} {notes[0][0]:,}: "
                 f"{excerpt(notes[0][1])}. {option} overrules this."
             )

@@ -1,11 +1,6 @@
-"""Deciding each column's kind from all of its cells.
+"""Deciding each column's kind from all of its cells."""
 
-A column becomes a draft, which may still hold doubtful cells. The other columns settle those.
-"""
-
-import dataclasses
 import re
-from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -14,48 +9,15 @@ from tenfold.core.arrays import Array
 from tenfold.core.findings import Finding
 from tenfold.core.wording import counted, excerpt, listing
 from tenfold.table import blanks, dates, numbers
-from tenfold.table.cells import Cells
-from tenfold.table.labels import factorise, merge_spellings
-from tenfold.table.options import ReadOptions
-from tenfold.table.types import BLANK, Column, Format, Levels
+from tenfold.table.categories import draft_labels
+from tenfold.table.drafts import Draft, Request
+from tenfold.table.labels import factorise
+from tenfold.table.types import BLANK, Column
 
 _STRAYS_SHOWN = 5
+_PADDING = " \t\n\r\x0b\x0c\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
 _POWERS_OF_TEN = 10.0 ** np.arange(1, 17)
 _EARLIEST_COMPACT_DATE, _LATEST_COMPACT_DATE = 19000101, 20991231
-
-
-@dataclass
-class Draft:
-    """`column` is complete unless there are `readings`: two for each of `texts`, by `codes`."""
-
-    column: Column
-    findings: list[Finding] = field(default_factory=list)
-    readings: numbers.Readings | dates.Readings | None = None
-    texts: pl.Series = field(default_factory=pl.Series)
-    codes: Array = field(default_factory=lambda: np.empty(0, np.int32))
-
-    def first_row(self, text: int) -> int:
-        return int(np.argmax(self.codes == text))
-
-
-@dataclass(frozen=True)
-class Request:
-    """A column to read: its name in the result, and what is known of it already."""
-
-    series: pl.Series
-    name: str
-    kind: str | None
-    remembered: Format | None
-    cells: Cells
-    options: ReadOptions
-
-    def format(self, kind: str, **details: object) -> Format:
-        dtype, stored_as = self.series.dtype, None
-        if self.cells.typed:
-            stored_as = (
-                "number" if dtype.is_numeric() else "boolean" if dtype == pl.Boolean else "string"
-            )
-        return dataclasses.replace(Format(self.name, kind, stored_as=stored_as), **details)  # type: ignore[arg-type]
 
 
 def draft_column(request: Request) -> Draft:
@@ -147,63 +109,60 @@ def _plain_numbers(request: Request, texts: pl.Series) -> Column | None:
 
 
 def _draft_from_spellings(
-    request: Request, texts: pl.Series, codes: Array, kind: str | None
+    request: Request, spellings: pl.Series, codes: Array, kind: str | None
 ) -> Draft:
-    texts = texts.str.strip_chars()
-    counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
-    filled = ~blanks.is_blank(texts, request.options, among_labels=False).to_numpy()
+    spellings = spellings.str.strip_chars(_PADDING)
+    counts = np.bincount(codes + 1, minlength=len(spellings) + 1)[1:]
+    if kind in ("category", "text"):
+        return draft_labels(request, kind, spellings, codes, counts)
+    # Full-width digits and no-break spaces become plain ones.
+    texts = spellings.str.normalize("NFKC")
+    filled = ~blanks.is_blank(spellings, request.options, among_labels=False).to_numpy()
 
-    def mostly(readable: Array) -> bool:
-        fitting, strays = counts[filled & readable].sum(), counts[filled & ~readable].sum()
-        return bool(strays <= max(fitting / 19, min(3, fitting / 9), fitting >= 4))
+    def mostly(readable: Array | pl.Series) -> bool:
+        """Strays may be one in twenty; or up to three in a short column, and one in a very short."""
+        fitting = counts[filled & np.asarray(readable)].sum()
+        return bool(
+            counts[filled].sum() - fitting <= max(fitting / 19, min(3, fitting / 9), fitting >= 4)
+        )
 
     def draft(kind: str, readings: numbers.Readings | dates.Readings) -> Draft:
-        # A spelling that the user calls blank may be readable, as -999 is.
-        result = Draft(
-            Column(request.format(kind), np.empty(0)),
-            [],
-            readings,
-            texts,
-            np.where(np.append(filled, False)[codes], codes, BLANK),
-        )
         strays = np.flatnonzero(np.append(filled & ~readings.readable, False)[codes])
-        if len(strays):
-            result.findings.append(_stray_finding(request, kind, strays, texts, codes))
-        return result
+        findings = [_stray_finding(request, kind, strays, texts, codes)] if len(strays) else []
+        # What the user calls a blank may be readable, as -999 is.
+        known = np.where(np.append(filled, False)[codes], codes, BLANK)
+        return Draft(Column(request.format(kind), np.empty(0)), findings, readings, texts, known)
 
     if kind is None and not filled.any():
-        kind = (
-            "category"
-            if not blanks.is_blank(texts, request.options, among_labels=True).all()
-            else "number"
-        )
-    if kind == "date" or (kind is None and mostly(texts.str.contains(dates.SHAPE).to_numpy())):
-        as_dates = dates.read_dates(texts)
+        is_empty = blanks.is_blank(spellings, request.options, among_labels=True).all()
+        if not is_empty:
+            return draft_labels(request, kind, spellings, codes, counts)
+        kind = "number"
+    if kind == "date" or (kind is None and mostly(texts.str.contains(dates.SHAPE))):
+        as_dates = dates.read_dates(texts, counts_too=kind == "date")
+        # One number of eight digits that is no date shows that the others are none either.
         compact = texts.str.contains(r"^[0-9]{8}$").to_numpy()
-        if kind or (mostly(as_dates.readable) and as_dates.readable[compact].all()):
+        if kind or (mostly(as_dates.readable) and as_dates.readable[compact & filled].all()):
             return draft("date", as_dates)
-    if kind == "number" or (
-        kind is None
-        and mostly(texts.str.contains(r"[0-9∞]|(?i:inf)").to_numpy())
-        and mostly(texts.str.contains(rf"{numbers.SHAPE}|∞|(?i:inf)").to_numpy())
-    ):
-        as_numbers = numbers.read_numbers(texts)
-        if kind or (mostly(as_numbers.readable) and not _are_codes(texts, as_numbers)):
+    if kind == "number" or mostly(texts.str.contains(rf"{numbers.SHAPE}|{numbers.INFINITY}")):
+        as_numbers = numbers.read_numbers(texts, blank=~filled)
+        if kind or (
+            mostly(as_numbers.readable) and not _are_codes(texts.filter(filled), as_numbers)
+        ):
             result = draft("number", as_numbers)
-            result.findings += _unit_findings(
-                request.name, texts.filter(filled & as_numbers.readable)
-            )
+            result.findings += _unit_findings(request.name, texts.filter(as_numbers.readable))
             return result
-    return _draft_labels(request, kind, texts, codes, counts)
+    return draft_labels(request, kind, spellings, codes, counts)
 
 
 def _are_codes(texts: pl.Series, readings: numbers.Readings) -> bool:
+    """Whether whole numbers have leading zeros, or more digits than a float holds."""
     if (readings.has_dot | readings.has_comma).any():
         return False
-    long = (np.abs(readings.dot) >= numbers.EXACT_LIMIT) & texts.str.contains(
-        r"^-?[0-9\s]+$"
-    ).to_numpy()
-    return bool(long.any() or texts.str.contains(numbers.LEADING_ZERO).any())
+    too_long = (np.abs(readings.dot) >= numbers.EXACT_LIMIT).any() and texts.str.contains(
+        r"^-?[0-9 ]{16,}$"
+    ).any()
+    return bool(too_long or texts.str.contains(numbers.LEADING_ZERO).any())
 
 
 def _stray_finding(
@@ -231,55 +190,3 @@ def _unit_findings(name: str, texts: pl.Series) -> list[Finding]:
     else:
         return []
     return [Finding("mixed_units", [name], "noted", f"{name!r} mixes {mixture}.")]
-
-
-def _draft_labels(
-    request: Request, kind: str | None, texts: pl.Series, codes: Array, counts: Array
-) -> Draft:
-    name, options = request.name, request.options
-    blank = blanks.is_blank(texts, options, among_labels=True)
-    if request.remembered is not None:
-        kept = request.remembered.labels_like_blanks
-    else:
-        others = texts.filter(~blank).head(1000).to_list()
-        kept = blanks.labels_like_blanks(set(texts.filter(blank)), others)
-        kept = (*kept, *(text for text in options.not_blank if text in texts))
-    filled = (
-        ~blank | texts.is_in([text for text in kept if text not in options.blank])
-    ).to_numpy() & (counts > 0)
-    # A model matches each new spelling to its own labels, whatever the other rows hold.
-    case = "keep" if request.remembered is not None else options.case
-    spelled = texts.filter(filled)
-    merged, cased = merge_spellings(spelled, counts[filled], case)
-    labels = merged.unique().sort()
-    positions = np.full(len(texts) + 1, BLANK, np.int32)
-    positions[:-1][filled] = merged.cast(pl.Enum(labels)).to_physical().to_numpy()
-
-    findings = []
-    if (respelled := merged.str.replace_all(" ", "") != spelled.str.replace_all(r"\s", "")).any():
-        example = int(respelled.arg_max() or 0)
-        message = (
-            f"In {name!r}, labels that differ only by case are one label, such as "
-            f"{excerpt(spelled[example])} and {excerpt(merged[example])}. --case keep parts them."
-        )
-        findings.append(Finding("case", [name], "adjusted", message))
-    if cased:
-        message = f"In {name!r}, short labels are common in both cases, so case is kept. --case fold merges them."
-        findings.append(Finding("case", [name], "noted", message))
-    if "NA" in kept and request.remembered is None and "NA" not in options.not_blank:
-        message = (
-            f"{name!r} holds codes of places, so NA is one of them. --blank NA makes it a blank."
-        )
-        findings.append(Finding("blanks", [name], "noted", message))
-    kind = kind or ("text" if _is_free_text(labels, int(counts[filled].sum())) else "category")
-    format_ = request.format(kind, labels_like_blanks=kept)
-    return Draft(Column(format_, positions[codes], Levels(labels.to_list())), findings)
-
-
-def _is_free_text(labels: pl.Series, n_rows: int) -> bool:
-    """Labels of several words that seldom repeat; or sentences, of which there are many."""
-    words = 1 + labels.str.count_matches(" ", literal=True).to_numpy().sum() / max(len(labels), 1)
-    varied = len(labels) > 0.3 * n_rows
-    if words >= 4:
-        return len(labels) > 50 or (varied and len(labels) >= 5)
-    return bool(words >= 1.8 and varied and len(labels) >= 20)

@@ -35,7 +35,7 @@ def merge_spellings(texts: pl.Series, counts: Array, case: str | None) -> tuple[
         {"text": texts.str.replace_all(r"\s+", " ").str.normalize("NFC"), "rows": counts}
     )
     text, rows, folded = pl.col("text"), pl.col("rows"), pl.col("folded")
-    spellings = spellings.with_columns(folded=text.str.to_lowercase())
+    spellings = spellings.with_columns(folded=text.str.normalize("NFKC").str.to_lowercase())
     if case == "keep" or spellings["folded"].n_unique() == spellings["text"].n_unique():
         return spellings["text"], False
     spellings = spellings.with_columns(rows.sum().over("text"), total=rows.sum().over("folded"))

@@ -11,14 +11,18 @@ import polars as pl
 
 from tenfold.core.arrays import Array
 
-_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|INR|BRL|MXN|ZAR|RUB|KRW|SGD|HKD|kr\.?|zł|Kč|Ft|Rs\.?|Fr\.)"
+_CURRENCY = (
+    r"(?:[A-Z]{0,2}\p{Sc}|kr\.?|zł|Kč|Ft|Rs\.?|Fr\."
+    r"|USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|INR|BRL|MXN|ZAR|RUB|KRW|SGD|HKD)"
+)
 _MINUS = "[-−–‒]"
 _BEFORE = rf"(?:[+(%]|{_MINUS}|{_CURRENCY}|\s)*"
 _AFTER = rf"(?:[)%]|{_MINUS}|{_CURRENCY}|\s)*"
 _DIGITS = rf"[.,]?[0-9](?:[0-9.,'’_\s]*[0-9])?[.,]?(?:[eE](?:\+|{_MINUS})?[0-9]+)?"
 SHAPE = rf"^{_BEFORE}({_DIGITS}){_AFTER}$"
 _NEGATIVE = rf"^[^0-9]*(\(|{_MINUS})|{_MINUS}[^0-9]*$"
-_TWO_SIGNS = rf"^[^0-9]*{_MINUS}.*{_MINUS}[^0-9]*$|^[^(]*\)|\([^)]*$"
+INFINITY = rf"^(?:\+|{_MINUS})?(?i:inf|infinity|∞)$"
+_BAD_SIGNS = rf"^[^0-9]*{_MINUS}.*{_MINUS}[^0-9]*$|^[^(]*\)|\([^)]*$"
 DOUBTFUL = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 LEADING_ZERO = r"^0[0-9]+$"
 # From here on, a float cannot hold every whole number.
@@ -61,29 +65,31 @@ class Readings:
         return np.where(np.isnan(first), second, first)
 
 
-def read_numbers(texts: pl.Series) -> Readings:
+def read_numbers(texts: pl.Series, blank: Array) -> Readings:
     """Both readings of the stripped `texts`. A percentage is divided by 100, as in a spreadsheet."""
     text, digits = pl.col("text"), pl.col("digits")
-    frame = pl.DataFrame({"text": texts}).with_columns(
-        digits=pl.when(~text.str.contains(_TWO_SIGNS)).then(text.str.extract(SHAPE)),
+    frame = pl.DataFrame({"text": texts.set(pl.Series(blank), None)}).with_columns(
+        digits=pl.when(~text.str.contains(_BAD_SIGNS)).then(text.str.extract(SHAPE)),
         sign=pl.when(text.str.contains(_NEGATIVE)).then(-1.0).otherwise(1.0),
+        infinity=pl.when(text.str.contains(INFINITY)).then(np.inf),
+        is_percent=text.str.contains("%", literal=True),
     )
 
     def reading(decimal: str, thousands: str) -> pl.Expr:
-        plain = digits.str.replace_all(rf"[{thousands}'’_\s]", "").str.replace(",", ".")
-        value = plain.str.replace(_MINUS, "-").cast(pl.Float64, strict=False) * pl.col("sign")
-        value = pl.when(text.str.contains("%", literal=True)).then(value / 100).otherwise(value)
-        infinity = text.str.replace(r"(?i)^(\+)?(inf|infinity|∞)$", "inf").str.replace(
-            rf"(?i)^{_MINUS}(inf|infinity|∞)$", "-inf"
+        plain = (
+            digits.str.replace_all(rf"[{thousands}'’_\s]", "")
+            .str.replace(",", ".")
+            .str.replace(_MINUS, "-")
         )
-        special = pl.when(infinity.is_in(["inf", "-inf"])).then(
-            infinity.cast(pl.Float64, strict=False)
+        # Through the exponent, 12.3% becomes exactly what 0.123 does.
+        value = (
+            pl.when("is_percent")
+            .then(plain + "e-2")
+            .otherwise(plain)
+            .cast(pl.Float64, strict=False)
         )
-        return (
-            pl.when(digits.str.contains(_grammar(decimal, thousands)))
-            .then(value)
-            .otherwise(special)
-        )
+        fits = digits.str.contains(_grammar(decimal, thousands))
+        return pl.when(fits).then(value).otherwise("infinity") * pl.col("sign")
 
     parsed = frame.select(
         dot=reading(".", ","),

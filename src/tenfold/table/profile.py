@@ -52,7 +52,7 @@ def profile_column(column: Column) -> ColumnProfile:
         counts = column.counts()
         top = [
             (column.labels[i], int(counts[i]))
-            for i in np.argsort(-counts, kind="stable")[:_COMMONEST]
+            for i in np.argsort(-counts, kind="stable")[: _COMMONEST if kind == "category" else 2]
             if counts[i]
         ]
         return ColumnProfile(name, kind, missing, int(np.count_nonzero(counts)), None, None, top)
@@ -140,20 +140,16 @@ def _alike_labels(column: Column) -> Iterator[Finding]:
         and len(key) > 1
         and not re.search(r"[\d+<>]", labels[index] + labels[earlier])
     ]
-    if len(labels) <= _MOST_LABELS_COMPARED:
-        for rare, key in enumerate(letters):
+    for rare, key in enumerate(letters if len(labels) <= _MOST_LABELS_COMPARED else []):
+        # A slip of the keys is rare beside the right spelling, and a short label tells little.
+        rows = counts[order[rare]]
+        if len(key) >= (4 if rows == 1 else 6) and not re.search(r"\d", key):
             common = [
-                i
-                for i in range(rare)
-                if counts[order[i]] >= 4 * counts[order[rare]] and letters[i] != key
+                letters[i] for i in range(rare) if counts[order[i]] >= max(4, 15 * (rows - 1))
             ]
-            if len(key) >= 4 and not re.search(r"\d", key):
-                close = difflib.get_close_matches(
-                    key, [letters[i] for i in common], 1, _ALIKE if len(key) > 6 else 0.75
-                )
-                pairs += [
-                    (first_with[match], rare) for match in close if abs(len(match) - len(key)) <= 1
-                ]
+            alike = [other for other in common if other != key and abs(len(other) - len(key)) <= 1]
+            close = difflib.get_close_matches(key, alike, 1, _ALIKE if len(key) > 6 else 0.75)
+            pairs += [(first_with[match], rare) for match in close]
     if pairs:
         shown = "; ".join(
             f"{excerpt(labels[b])} ({counts[order[b]]:,}) and {excerpt(labels[a])} ({counts[order[a]]:,})"

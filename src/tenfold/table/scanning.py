@@ -38,8 +38,10 @@ def _edges(text: Array, position: int, separator: int) -> int:
 
 @inline
 def _next_edge(text: Array, position: int, separator: int) -> int:
-    while not (edges := _edges(text, position, separator)):
+    edges = _edges(text, position, separator)
+    while edges == 0:
         position += _WINDOW
+        edges = _edges(text, position, separator)
     return position + lowest_bit(edges)
 
 
@@ -80,7 +82,7 @@ def scan(
     while position < stop:
         record, record_line, width, reach = position, line, 0, 0
         while True:
-            while not edges:
+            while edges == 0:
                 window += _WINDOW
                 edges = _edges(text, window, separator)
             start, end, escaped = position, window + lowest_bit(edges), False

@@ -1,5 +1,6 @@
 """Opening whatever the user names: files, globs, standard input, or a frame."""
 
+import codecs
 import contextlib
 import glob
 import gzip
@@ -23,11 +24,13 @@ from tenfold.core.wording import nearest
 from tenfold.table.cells import Cells
 from tenfold.table.decoding import CHUNK
 from tenfold.table.delimited import read_delimited
-from tenfold.table.frames import cells_of_frame, read_in_memory, read_json_lines, read_lazy
+from tenfold.table.frames import read_in_memory, read_lazy
+from tenfold.table.json_lines import read_json
 from tenfold.table.options import ReadOptions
 
 STANDARD_INPUT = "-"
 _GZIP, _PARQUET, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_JSON = rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"'
 # Reading takes about this many times the memory of the expanded file.
 _MEMORY_PER_BYTE = 4
 _TRIAL_BYTES = 1 << 26
@@ -133,11 +136,12 @@ def _read_file(
                 source, 4 * query.select(pl.len()).collect().item() * len(query.collect_schema())
             )
         yield from read_lazy(query, source, "Parquet", whole)
-    elif re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', start):
-        yield from read_json_lines(opener, source, whole)
-    elif re.match(rb"(\xef\xbb\xbf)?\s*\[\s*\{", start):
-        with opener() as stream:
-            yield cells_of_frame(pl.read_json(stream, infer_schema_length=None), source, "JSON")
+    elif re.match(_JSON, start) or source.lower().removesuffix(".gz").endswith(
+        (".jsonl", ".ndjson")
+    ):
+        yield from read_json(
+            opener, source, start.lstrip(codecs.BOM_UTF8).lstrip().startswith(b"["), whole
+        )
     else:
         yield from read_delimited(opener, source, options, expected, whole)
 

@@ -8,7 +8,8 @@ import numpy as np
 from tenfold.native.threads import parallel_map
 from tenfold.table import doubts
 from tenfold.table.cells import Cells
-from tenfold.table.kinds import Request, draft_column
+from tenfold.table.drafts import Request
+from tenfold.table.kinds import draft_column
 from tenfold.table.options import ReadOptions
 from tenfold.table.types import Format, Names, Table
 

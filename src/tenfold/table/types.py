@@ -2,6 +2,8 @@
 
 import dataclasses
 import functools
+import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -124,21 +126,29 @@ class Table:
 
 
 def fold(text: str) -> str:
-    """Text without its case and padding."""
-    return " ".join(text.casefold().split())
+    """Text without its case, its padding, and variants such as full-width letters."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\s_]", "", fold(text))
 
 
 class Names:
-    """Finds a column by its name or, if only one fits, by the name in another case or padding."""
+    """Finds a column by its name or, if only one fits, whatever its case, spaces and underscores."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._exact = dict.fromkeys(names)
-        self._folded: dict[str, str | None] = {}
+
+    @functools.cached_property
+    def _loose(self) -> dict[str, str | None]:
+        loose: dict[str, str | None] = {}
         for name in self._exact:
-            self._folded[fold(name)] = None if fold(name) in self._folded else name
+            loose[_letters(name)] = None if _letters(name) in loose else name
+        return loose
 
     def find(self, name: str) -> str | None:
-        return name if name in self._exact else self._folded.get(fold(name))
+        return name if name in self._exact else self._loose.get(_letters(name))
 
 
 def require_name(name: object, names: Iterable[str], source: str, purpose: str) -> str:

@@ -22,7 +22,7 @@ from tenfold.learners.trees.boosting.records import (
 )
 from tenfold.native.elementary import ROUNDER, ROUNDER_BITS, random_bits
 from tenfold.native.jit import inline, stage, unsigned
-from tenfold.native.simd import clamp, mask_bits, fma, lane, load, pick, reinterpret, select, splat
+from tenfold.native.simd import clamp, fma, lane, load, mask_bits, pick, reinterpret, select, splat
 
 # A gain below this share of the parent's score is rounding.
 _ROUNDING = 1e-11

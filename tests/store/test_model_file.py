@@ -1,0 +1,119 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors
+import safetensors.numpy
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import linear_model
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+
+import tenfold
+from tenfold.store import model_file
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.random(300), rng.integers(5, size=300)])
+    model = tenfold.HistGradientBoostingRegressor(max_iter=3, categorical_features=[1])
+    path = tmp_path_factory.mktemp("store") / "model.tenfold"
+    tenfold.save(model.fit(X, X[:, 0] + X[:, 1] % 2), path)
+    return path, X
+
+
+def forge(path, change):
+    """A changed copy with a checksum that matches."""
+    with safetensors.safe_open(path, "np") as file:
+        metadata, arrays = file.metadata(), safetensors.numpy.load_file(path)
+    description = json.loads(metadata["model"])
+    arrays = {name: array.copy() for name, array in arrays.items()}
+    change(description, arrays, metadata)
+    metadata["model"] = json.dumps(description)
+    metadata["checksum"] = model_file._checksum(metadata["model"], arrays)
+    safetensors.numpy.save_file(arrays, path.with_name("forged"), metadata)
+    return path.with_name("forged")
+
+
+def test_a_pipeline_with_names_labels_and_odd_parameters(tmp_path, rng):
+    X, y = pd.DataFrame(rng.random((50, 2)), columns=["a", "é"]), rng.choice(["x", "y"], 50)
+    learner = tenfold.LogisticRegression(
+        C=np.inf, class_weight={"x": 2}, random_state=np.random.RandomState(1)
+    )
+    pipeline = make_pipeline(tenfold.MinMaxScaler((-1, 1)), learner).fit(X, y)
+    tenfold.save(pipeline, tmp_path / "model")
+    loaded = tenfold.load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.predict_proba(X), pipeline.predict_proba(X))
+    assert loaded.predict(X).tolist() == pipeline.predict(X).tolist()
+    assert (loaded[0].feature_range, loaded[1].C) == ((-1, 1), np.inf)
+
+
+@given(st.data())
+def test_a_cut_or_changed_file_is_refused(saved, data):
+    content = bytearray(saved[0].read_bytes())
+    position = data.draw(st.integers(0, len(content) - 1))
+    if data.draw(st.booleans()):
+        del content[position:]
+    else:
+        content[position] ^= data.draw(st.sampled_from([1, 4, 64, 128]))
+    (damaged := saved[0].with_name("damaged")).write_bytes(content)
+    with pytest.raises(tenfold.InputError, match="damaged|newer"):
+        tenfold.load(damaged)
+
+
+def test_a_newer_file_says_so(saved):
+    with pytest.raises(tenfold.InputError, match="newer Tenfold"):
+        tenfold.load(forge(saved[0], lambda d, a, metadata: metadata.update(format_version="2")))
+
+
+def test_a_file_cannot_name_any_other_class(saved):
+    with pytest.raises(tenfold.InputError, match="Popen"):
+        tenfold.load(forge(saved[0], lambda d, a, m: d.update({"class": "Popen"})))
+
+
+@pytest.mark.parametrize(
+    ("field", "node", "value"),
+    [
+        ("step", 0, 10**6),
+        ("step", 1, -1),
+        ("step", 0, 2),
+        ("probe", 0, 4),
+        ("probe", 0, -5),
+        ("threshold", 0, 99),
+        ("threshold", -1, 0),
+    ],
+)
+def test_indices_are_checked_before_use(saved, field, node, value):
+    def change(description, arrays, _):
+        nodes = description["state"]["_trees"]["state"]["nodes"]
+        arrays[nodes["fields"][nodes["names"].index(field)]["name"]][node] = value
+
+    with pytest.raises(tenfold.InputError, match="trees are not well formed"):
+        tenfold.load(forge(saved[0], change))
+
+
+def test_trees_cannot_write_past_the_outputs(saved):
+    def change(description, arrays, _):
+        arrays[description["state"]["_trees"]["state"]["outputs"]["name"]][0] = 7
+
+    with pytest.raises(ValueError, match="do not match"):
+        tenfold.load(forge(saved[0], change)).predict(saved[1])
+
+
+def test_a_failed_save_leaves_the_earlier_file(saved, tmp_path, monkeypatch):
+    (path := tmp_path / "model").write_text("earlier")
+    with pytest.raises(tenfold.InputError, match="sklearn"):
+        tenfold.save(linear_model.Ridge().fit([[1], [2]], [1, 2]), path)
+    with pytest.raises(NotFittedError):
+        tenfold.save(tenfold.Ridge(), path)
+
+    def full(_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        tenfold.save(tenfold.load(saved[0]), path)
+    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("model", "earlier")]

@@ -1,0 +1,190 @@
+import datetime as dt
+import decimal
+import zipfile
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+
+from tenfold import InputError
+from tenfold.table import decoding
+from tenfold.table.options import ReadOptions
+from tenfold.table.read import Rereader, read_table
+from tenfold.table.write import beside_input, cleaned, write_rows
+
+DAY = 86400.0
+
+
+def workbook(path, **sheets):
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for index, row in enumerate(rows):
+                sheet.write_row(index, 0, row)
+    return path
+
+
+def test_a_workbook_gives_its_first_table_with_exact_values(tmp_path, contents):
+    rows = [[1.5e-12 * i, "007", dt.date(1970, 1, 2), True, 25.461, "1,5"] for i in range(1500)]
+    rows[-1][0] = "lost"
+    data = [
+        [],
+        ["Title"],
+        [],
+        ["x", "code", "day", "ok", "y", "z"],
+        *rows,
+        [],
+        ["Source: a survey"],
+    ]
+    path = workbook(
+        tmp_path / "a.xlsx", cover=[["Report"], ["By", "us"]], data=data, other=[["q", "r"], [1, 2]]
+    )
+    table = read_table(path)
+    assert [values[1] for values in contents(table).values()] == [
+        1.5e-12,
+        "007",
+        DAY,
+        "true",
+        25.461,
+        1.5,
+    ]
+    assert any("'lost' on row 1,504" in finding.message for finding in table.findings)
+    for sheet in ("Other", 3):
+        assert contents(read_table(path, ReadOptions(sheet=sheet))) == {"q": [1], "r": [2]}
+    with pytest.raises(InputError, match="Did you mean 'data'"):
+        read_table(path, ReadOptions(sheet="dta"))
+
+
+def test_frames_parquet_and_json_agree(tmp_path, contents):
+    frame = pd.DataFrame(
+        {
+            "n": pd.array([1, None], "Int64"),
+            "f": pd.array([None, 2.5], "Float64"),
+            "ok": pd.array([True, None], "boolean"),
+            "s": pd.array(["x", None], "string"),
+            "c": pd.Categorical(["u", None]),
+            "t": pd.to_datetime(["1970-01-02 01:00", None]).tz_localize("Etc/GMT-1"),
+            "id": pd.array([2**60 + 1, None], "Int64"),
+        }
+    )
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.to_json(tmp_path / "a.jsonl", orient="records", lines=True, date_format="iso")
+    expected = {
+        "n": [1, None], "f": [None, 2.5], "ok": ["true", None], "s": ["x", None], "c": ["u", None],
+        "t": [DAY, None], "id": [str(2**60 + 1), None],
+    }  # fmt: skip
+    arrow = frame.convert_dtypes(dtype_backend="pyarrow")
+    for source in (
+        frame,
+        arrow,
+        pl.from_pandas(frame),
+        tmp_path / "a.parquet",
+        tmp_path / "a.jsonl",
+    ):
+        assert contents(read_table(source)) == expected
+
+
+def test_odd_frames(contents, file):
+    frame = pd.DataFrame(
+        [[1, "2", decimal.Decimal("1.5"), dt.timedelta(minutes=1)]], columns=[0, "a", "a", "d"]
+    )
+    assert contents(read_table(frame)) == {"0": [1], "a": [2], "a_2": [1.5], "d": [60]}
+    nested = file('{"a": {"b": 1}, "c": NaN}\n\n{"c": "2,5"}\n')
+    assert contents(read_table(nested)) == {"a.b": [1, None], "c": [None, 2.5]}
+    with pytest.raises(InputError, match="ndarray"):
+        read_table(np.ones((2, 2)))
+
+
+def test_files_stack_by_name(file, tmp_path, contents):
+    file("a,b\n1,x\n", "part1.csv")
+    file("B;A;c\ny;2,5;7\n", "part2.csv")
+    table = read_table(str(tmp_path / "part*.csv"))
+    assert contents(table) == {"a": [1, 2.5], "b": ["x", "y"], "c": [None, 7]}
+    assert table.where(1) == f"line 2 of {tmp_path / 'part2.csv'}"
+    assert "lacks 'c'" in table.findings[0].message
+
+
+def test_a_join_never_changes_the_main_rows(file, contents):
+    main = file("id,size\n007,1\n8,2\n9,3\n,4\n007,5\n")
+    one = file("id,size,city\n7,10,Oslo\n8,20,Rome\n99,0,Lima\n", "people.csv")
+    many = file("who,paid,item\n7,1,a\n7,5,b\n7,,b\n9,4,c\n", "orders.csv")
+    table = read_table(main, ReadOptions(join=[one, many], on=["id", "id=who"]))
+    assert contents(table) == {
+        "id": ["007", "8", "9", None, "007"],
+        "size": [1, 2, 3, 4, 5],
+        "people.size": [10, 20, None, None, 10],
+        "city": ["Oslo", "Rome", None, None, "Oslo"],
+        "orders.count": [3, 0, 1, 0, 3],
+        "orders.paid.mean": [3, None, 4, None, 3],
+        "orders.paid.min": [1, None, 4, None, 1],
+        "orders.paid.max": [5, None, 4, None, 5],
+        "orders.item.commonest": ["b", None, "c", None, "b"],
+    }
+    assert any("2 of 5 rows found no 'id'" in finding.message for finding in table.findings)
+    with pytest.raises(InputError, match="No 'size' in .* matches"):
+        read_table(main, ReadOptions(join=one, on="size=id"))
+
+
+def test_a_join_does_not_bring_a_copy_of_the_target(file):
+    options = ReadOptions(join=file("id,y,z\n1,0,5\n", "other.csv"), on="id")
+    assert list(read_table(file("id,y\n1,0\n"), options, target="y").columns) == ["id", "y", "z"]
+
+
+@pytest.mark.parametrize(
+    ("training", "new", "expected"),
+    [
+        ("a;b\n1.234,5;25/03/2024\n", "a;b\n1.234;01/02/1970\n", [1234, 31 * DAY]),
+        ("a;b\n1.234,5;25/03/2024\n", "a,b\n1.25,01/13/1970\n", [1.25, 12 * DAY]),
+        ("a,b\n1.5,2.5\n", "a;b\n1,234;2,5\n", [1.234, 2.5]),
+        ("a,b\n1.5,2.5\n", "a;b\n1,234;2\n", [1.234, 2]),
+        ("a,b\n01,DE\n02,FR\n03,NA\n", "b,a\nNA,1\n", ["1", "NA"]),
+        ("1,x\n2.5,y\n3,x\n", "4,y\n", [4, "y"]),
+    ],
+)
+def test_one_new_row_is_read_as_remembered_unless_it_contradicts(
+    training, new, expected, file, contents
+):
+    formats = [column.format for column in read_table(file(training)).columns.values()]
+    table = Rereader(formats, [], ReadOptions()).whole(file(new))
+    assert [values[0] for values in contents(table).values()] == expected
+
+
+def test_a_late_cell_settles_the_early_batches(file, monkeypatch):
+    formats = [column.format for column in read_table(file("a,b\n03/25/2024,1\n")).columns.values()]
+    monkeypatch.setattr(decoding, "CHUNK", 4000)
+    batches = list(
+        Rereader(formats, [], ReadOptions()).batches(
+            file("a,b\n" + "01/02/1970,1\n" * 2000 + "25/02/1970,1\n")
+        )
+    )
+    assert len(batches) > 3
+    assert batches[0].columns["a"].values[0] == 31 * DAY
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".csv.gz", ".parquet", ".xlsx"])
+def test_a_cleaned_table_reads_back(suffix, file, tmp_path, contents):
+    table = read_table(
+        file("n;code;day;id;t\n1.234,5;007;25.03.2024;12345678901234567890;x y\n;010;;2;\n")
+    )
+    write_rows([cleaned(table)], tmp_path / f"clean{suffix}")
+    assert contents(read_table(tmp_path / f"clean{suffix}")) == contents(table)
+
+
+def test_text_cannot_run_as_a_formula(file, tmp_path):
+    risky, safe = (
+        ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =x", "{=1}"],
+        ["-1", "-1.5e3", "+7", "-5%", "-", "a=b"],
+    )
+    table = read_table(file("=name\tn\n" + "".join(f"{cell}\t1\n" for cell in risky + safe)))
+    rows = beside_input(table, {"prediction": ["=2"] * len(table)})
+    write_rows([rows], tmp_path / "out.csv")
+    out = pl.read_csv(tmp_path / "out.csv", infer_schema=False)
+    assert out["'=name"].to_list() == [f"'{cell}" for cell in risky[:-1]] + ["{=1}", *safe]
+    assert set(out["prediction"]) == {"'=2"}
+    write_rows([rows], tmp_path / "out.xlsx")
+    with zipfile.ZipFile(tmp_path / "out.xlsx") as book:
+        sheet = book.read("xl/worksheets/sheet1.xml").decode()
+    assert "<f" not in sheet
+    assert "=1+1" in sheet

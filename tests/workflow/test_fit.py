@@ -1,0 +1,280 @@
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn import metrics
+
+import tenfold
+from tenfold import InputError
+
+
+def fit(data, target, **options):
+    return tenfold.fit(data, target, **{"folds": 3} | options)
+
+
+@pytest.fixture(scope="module")
+def churn(customers):
+    return fit(customers, "left", drop="value")
+
+
+def model_bytes(result, tmp_path):
+    tenfold.save(result.model, tmp_path / "model")
+    return (tmp_path / "model").read_bytes()
+
+
+def test_a_binary_run(churn):
+    assert (churn.task, churn.metric, churn.rows) == (
+        "binary",
+        "roc_auc",
+        {"train": 320, "test": 80},
+    )
+    assert (
+        churn.baseline_score
+        == 0.5
+        < churn.test_interval[0]
+        < churn.test_score
+        < churn.test_interval[1]
+    )
+    assert churn.cv_score == max(entry.cv_score for entry in churn.leaderboard) > 0.85
+    content = json.loads(churn.to_json())
+    assert content["positive"] == "yes"
+    assert content["diagnosis"]["verdict"] == "balanced"
+
+
+@pytest.mark.parametrize(
+    ("target", "metric", "truth"),
+    [
+        ("left", "roc_auc", lambda y, m, X: metrics.roc_auc_score(y, m.predict_proba(X)[:, 1])),
+        ("left", "f1", lambda y, m, X: metrics.f1_score(y, m.predict(X), pos_label="yes")),
+        ("plan", "log_loss", lambda y, m, X: metrics.log_loss(y, m.predict_proba(X))),
+        ("value", "mae", lambda y, m, X: metrics.mean_absolute_error(y, m.predict(X))),
+        ("value", "r2", lambda y, m, X: metrics.r2_score(y, m.predict(X))),
+    ],
+)
+def test_the_test_score_is_the_saved_models_own(target, metric, truth, customers, tmp_path):
+    train, test = customers[:300], customers[300:]
+    result = fit(train, target, test=test, metric=metric, out=tmp_path)
+    model = tenfold.load(tmp_path / "model.tenfold")
+    assert result.test_score == pytest.approx(truth(test[target], model, test))
+    assert tenfold.evaluate(tmp_path, test).score == result.test_score
+
+
+def test_the_test_rows_cannot_change_the_model(customers, tmp_path):
+    train, test = customers[:300], customers[300:]
+    other = test.assign(plan="new", spend=-test["spend"], value=0.0)
+    assert (
+        len({model_bytes(fit(train, "value", test=rows), tmp_path) for rows in (test, other)}) == 1
+    )
+
+
+def test_the_seed_and_not_the_threads_decides_the_model(customers, tmp_path):
+    runs = [
+        fit(customers, "left", models="boosting", threads=n, seed=seed)
+        for n, seed in ((1, 0), (3, 0), (1, 1))
+    ]
+    first, second, third = (model_bytes(run, tmp_path) for run in runs)
+    assert first == second != third
+
+
+def test_target_encoding_of_noise_scores_at_chance(rng):
+    n = 1500
+    words = [" ".join(f"w{i}" for i in rng.integers(900, size=5)) for _ in range(n)]
+    frame = pd.DataFrame(
+        {
+            "shop": [f"s{i}" for i in rng.integers(500, size=n)],
+            "note": words,
+            "y": rng.integers(2, size=n),
+        }
+    )
+    result = fit(frame, "y")
+    assert result.kinds["note"] == "text"
+    assert max(entry.cv_score for entry in result.leaderboard) < 0.56
+    assert "do not show that the model beats the baseline" in result.headline
+
+
+@pytest.mark.parametrize("models", ["linear", "boosting"])
+@pytest.mark.parametrize("signal", ["shop", "word", "weekday", "hour", "blank"])
+def test_each_kind_of_column_carries_its_signal(signal, models, rng):
+    n = 1500
+    shop, when = (
+        rng.integers(100, size=n),
+        pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(20_000, size=n), "h"),
+    )
+    word, x = (
+        rng.choice(["great", "awful"], n),
+        np.where(rng.random(n) < 0.5, np.nan, rng.random(n)),
+    )
+    frame = pd.DataFrame(
+        {
+            "shop": [f"s{i}" for i in shop],
+            "note": [f"Order {i} was {w}!" for i, w in enumerate(word)],
+            "when": when,
+            "x": x,
+        }
+    )
+    y = {
+        "shop": shop % 2,
+        "word": word == "great",
+        "weekday": when.weekday == 2,
+        "hour": when.hour % 12 < 4,
+        "blank": np.isnan(x),
+    }
+    assert fit(frame.assign(y=y[signal]), "y", models=models).test_score > 0.97
+
+
+def test_groups_do_not_leak(rng):
+    person = np.arange(120).repeat(5)
+    frame = pd.DataFrame(
+        {"person": person, "x": rng.random(120)[person], "y": rng.normal(size=120)[person]}
+    )
+    assert fit(frame, "y", drop="person", metric="r2").test_score > 0.7
+    grouped = fit(frame, "y", group="person", metric="r2")
+    assert max(grouped.cv_score, grouped.test_score) < 0.15
+    assert grouped.model.columns == ["x"]
+
+
+def test_time_always_tests_on_later_rows(rng):
+    frame = pd.DataFrame({"t": rng.permutation(200), "x": rng.random(200)})
+    result = fit(frame.assign(y=frame["t"] * 1.0), "y", time_column="t", models="boosting")
+    assert sorted(result.evaluation.outcome.truth) == list(range(160, 200))
+    assert result.cv_score > 15, "trees cannot foresee a trend, unless they peek"
+
+
+def test_weights_decide_what_is_learnt(rng):
+    x, heavy = rng.random(300), np.arange(300) % 2
+    frame = pd.DataFrame({"x": x, "w": 1 + 999 * heavy, "y": np.where(heavy, x, -x)})
+    assert fit(frame, "y", weight="w").model.predict({"x": 0.9}) == pytest.approx([0.9], abs=0.05)
+
+
+def test_rows_without_a_target_are_counted_and_predicted(customers, tmp_path):
+    result = fit(
+        customers.assign(left=customers["left"].mask(customers.index < 7)),
+        "left",
+        out=tmp_path,
+        models="linear",
+    )
+    assert sum(result.rows.values()) == 393
+    out = pd.read_csv(tmp_path / "predictions.csv")
+    assert out["prediction"].tolist() == result.model.predict(customers[:7]).tolist()
+    assert out["spend"].tolist() == customers["spend"][:7].tolist()
+
+
+def test_no_holdout_and_refit_all(customers):
+    result = fit(customers, "value", holdout=0, models="linear")
+    assert (result.test_score, result.test_interval, result.rows["test"]) == (None, None, 0)
+    assert "optimistic" in result.headline
+    plain = fit(customers, "value", models="linear")
+    for options in ({}, {"test": customers[:50].assign(plan="new")}):
+        refitted = fit(customers, "value", models="linear", refit_all=True, **options)
+        assert refitted.model.n_rows == 400 + 50 * len(options)
+        assert options or refitted.test_score == plain.test_score
+
+
+def test_ranges_cover_about_nine_rows_in_ten(rng):
+    frame = pd.DataFrame({"x": rng.random(4000)})
+    frame["y"] = frame["x"] + rng.exponential(size=4000)
+    low, high = fit(frame[:2000], "y", models="linear").model.predict_interval(frame[2000:]).T
+    assert frame["y"][2000:].between(low, high).mean() == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.parametrize("models", ["linear", "boosting"])
+def test_new_rows(models, customers):
+    model, rows = fit(customers, "value", drop="left", models=models).model, customers[:80]
+    expected = model.predict(rows)
+    np.testing.assert_allclose(model.predict(pl.from_pandas(rows[rows.columns[::-1]])), expected)
+    np.testing.assert_allclose(
+        [model.predict(row)[0] for row in rows[:20].to_dict("records")], expected[:20]
+    )
+    np.testing.assert_allclose(model.predict(rows.assign(plan=rows["plan"].str.upper())), expected)
+    assert np.isfinite(
+        model.predict({"age": None, "plan": "gold", "spend": np.inf, "joined": None})
+    ).all()
+    with pytest.raises(InputError, match="lacks the column 'spend'"):
+        model.predict(rows.drop(columns="spend"))
+
+
+@pytest.mark.parametrize("labels", [[1, 5, 9], [False, True], [0.5, 2.5], ["-1", "1"], ["b", "a"]])
+def test_predictions_are_in_the_users_labels(labels):
+    frame = pd.DataFrame({"x": np.arange(60) % len(labels), "y": labels * (60 // len(labels))})
+    predicted = fit(frame, "y", models="boosting").model.predict(frame).tolist()
+    assert [(type(p), p) for p in predicted] == [(type(y), y) for y in frame["y"].tolist()]
+
+
+@pytest.mark.parametrize("n_classes", [1, 2])
+def test_awkward_columns_and_a_class_with_one_row_just_work(n_classes, rng):
+    frame = pd.DataFrame(
+        {
+            "x": np.append(rng.random(39), np.inf),
+            "same": 1,
+            "empty": None,
+            "id": [f"k{i}" for i in range(40)],
+        }
+    )
+    result = tenfold.fit(frame.assign(y=np.append(9, np.arange(39) % n_classes)), "y")
+    assert 9 in result.model.classes_
+    assert np.isfinite([result.test_score, result.cv_score]).all()
+    assert {f.kind: f.columns for f in result.findings} == {
+        "constant": ["same"],
+        "empty": ["empty"],
+        "identifier": ["id"],
+    }
+
+
+def test_a_class_that_only_the_test_has_is_counted_wrong(customers):
+    test = customers[300:].assign(left=["maybe"] * 10 + customers["left"][310:].tolist())
+    result = fit(customers[:300], "left", test=test, metric="accuracy", models="linear")
+    assert result.test_score == np.mean(result.model.predict(test) == test["left"])
+    assert "'maybe'" in result.findings[-1].message
+
+
+@pytest.mark.parametrize(
+    ("noise", "n_columns", "verdict"),
+    [(9, 1, "underfit"), (0.1, 1, "balanced"), (0.6, 110, "overfit")],
+)
+def test_the_verdict(noise, n_columns, verdict, rng):
+    frame = pd.DataFrame(rng.normal(size=(200, n_columns))).add_prefix("x")
+    assert (
+        fit(
+            frame.assign(y=frame["x0"] + rng.normal(0, noise, 200)), "y", models="linear"
+        ).diagnosis.verdict
+        == verdict
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (
+            lambda f: f.rename(columns={"left": "lefft"}),
+            {},
+            "no column 'left' .* Did you mean 'lefft'",
+        ),
+        (lambda f: f.assign(left="yes"), {}, "only one value, 'yes'"),
+        (lambda f: f.assign(left=None), {}, "blank in every row"),
+        (lambda f: f[:5], {}, "5 rows .* too few"),
+        (lambda f: f.assign(left=f["value"].mask(f.index == 3, np.inf)), {}, "infinite on row 4"),
+        (lambda f: f.assign(left=f["joined"]), {}, "holds dates"),
+        (lambda f: f[["left"]], {}, "no column to learn from"),
+        (
+            lambda f: pd.concat([f] * 9).assign(left=[f"c{i % 1001}" for i in range(3600)]),
+            {},
+            "at most 1,000",
+        ),
+        (lambda f: f, {"task": "regression"}, "'left' .* numbers"),
+        (lambda f: f, {"metric": "rmse"}, "does not suit a binary"),
+        (lambda f: f, {"metric": "rocauc"}, "Did you mean 'roc_auc'"),
+        (lambda f: f, {"metric": "precision_at_k"}, "--k"),
+        (lambda f: f, {"models": "bosting"}, "Did you mean 'boosting'"),
+        (lambda f: f, {"positive": "maybe"}, "not one of the classes"),
+        (lambda f: f, {"holdout": 1}, "--holdout must be"),
+        (lambda f: f, {"drop": "agee"}, "Did you mean 'age'"),
+        (lambda f: f, {"weight": "age"}, "blank, negative or not a number on row"),
+        (lambda f: f, {"time_column": "plan"}, "must hold dates or numbers"),
+        (lambda f: f.assign(g=1), {"group": "g"}, "more groups"),
+    ],
+)
+def test_bad_input_gets_one_plain_message(change, options, message, customers):
+    with pytest.raises(InputError, match=message):
+        fit(change(customers), "left", **options)
