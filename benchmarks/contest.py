@@ -1,4 +1,4 @@
-"""One library on one case, in a process of its own: python -m benchmarks.contest CASE LIBRARY DIR"""
+"""One library on one case, in a process of its own. `benchmarks.learners` starts it."""
 
 import gc
 import json

@@ -54,10 +54,10 @@ def run(case):
     ratio = rivals[fastest]["seconds"] / ours["seconds"]
     print(f"  {ratio:.1f}× the fastest peer, {fastest}")
     return (
-        f"| {case.name}{' †' if case.untuned else ''} | {case.size} | {ours['seconds']:.3f} "
-        f"| {fastest} {rivals[fastest]['seconds']:.3f} | {ratio:.1f}× "
-        f"| {ours['quality'] / reference['quality'] - 1:+.2%} "
-        f"| {ours['added']:.0f} / {reference['added']:.0f} | {ours['peak']:.0f} / {reference['peak']:.0f} |"
+        f"| {case.name}{' †' if case.untuned else ''} | {case.size} | {ours['seconds']:.3f} | "
+        f"{fastest} {rivals[fastest]['seconds']:.3f} | {ratio:.1f}× | "
+        f"{ours['quality'] / reference['quality'] - 1:+.2%} | {ours['added']:.0f} / "
+        f"{reference['added']:.0f} | {ours['peak']:.0f} / {reference['peak']:.0f} |"
     )
 
 

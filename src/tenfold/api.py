@@ -79,7 +79,7 @@ def write_run(result: Result, folder: Path) -> Result:
 
 
 def evaluate(model: Model | str | os.PathLike[str], data: Any, **options: Any) -> Evaluation:
-    """Score a model from `fit`, or its file, on labelled rows. The options are those for reading."""
+    """Score a model from `fit`, or its file, on labelled rows. It takes the reading options."""
     return evaluate_source(
         model if isinstance(model, Model) else load_model(model), data, ReadOptions(**options)
     )

@@ -229,3 +229,21 @@ def test_ctrl_c_leaves_no_partial_file(trained, tmp_path):
     assert process.communicate()[1].endswith(b"Stopped.\n")
     assert process.returncode == 130
     assert [path.name for path in tmp_path.iterdir()] == ["long.csv"]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx"])
+def test_odd_column_names_come_through(suffix, run, rng):
+    names = ["*", "^a.*$", "0", "prediction", "价格"]
+    pd.DataFrame(rng.random((40, 5)), columns=names).to_parquet("odd.parquet")
+    run("inspect", "odd.parquet", "-o", f"clean{suffix}")
+    run("fit", f"clean{suffix}", "--target", "*", "--out", "run", *QUICK)
+    run("predict", "run", "odd.parquet", "-o", f"out{suffix}")
+    columns = json.loads(run("inspect", f"out{suffix}", "--json"))["columns"]
+    assert [c["name"] for c in columns] == [
+        *names[:3],
+        "prediction_input",
+        "价格",
+        "prediction",
+        "lower",
+        "upper",
+    ]

@@ -101,10 +101,22 @@ def test_a_doubtful_mark_follows_the_other_columns_and_is_reported(file, content
 @pytest.mark.parametrize(
     "spelling",
     [
-        "%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%b %d, %Y", "%d %B %Y", "%Y%m%d",
-        "%A, %B %d, %Y", "%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S.%f", "%m/%d/%Y %I:%M %p", "%d.%m.%Y %H:%M",
+        "%Y-%m-%d",
+        "%Y/%m/%d",
+        "%d/%m/%Y",
+        "%m/%d/%y",
+        "%d.%m.%Y",
+        "%d-%b-%y",
+        "%b %d, %Y",
+        "%d %B %Y",
+        "%Y%m%d",
+        "%A, %B %d, %Y",
+        "%Y-%m-%dT%H:%M:%SZ",
+        "%Y-%m-%d %H:%M:%S.%f",
+        "%m/%d/%Y %I:%M %p",
+        "%d.%m.%Y %H:%M",
     ],
-)  # fmt: skip
+)
 def test_dates(spelling, column):
     moments = [
         dt.datetime(2024, 2, 29, 0, 5),

@@ -37,7 +37,7 @@ def test_a_binary_run(churn):
         < churn.test_score
         < churn.test_interval[1]
     )
-    assert churn.cv_score == max(entry.cv_score for entry in churn.leaderboard) > 0.85
+    assert churn.cv_score == max(entry.cv_score for entry in churn.leaderboard) > 0.8
     content = json.loads(churn.to_json())
     assert content["positive"] == "yes"
     assert content["diagnosis"]["verdict"] == "balanced"

@@ -28,7 +28,8 @@ Data = Annotated[
     list[str],
     Argument(
         metavar="DATA...",
-        help="A CSV, Excel, Parquet or JSON Lines file; several, or a glob, to stack; - for standard input.",
+        help="A CSV, Excel, Parquet or JSON Lines file, or - for standard input. "
+        "Several, or a glob, are stacked.",
     ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model.tenfold, or its folder.")]
@@ -148,7 +149,8 @@ def fit(
         str | None,
         _text(
             "NAME",
-            "roc_auc, average_precision, log_loss, accuracy, f1, precision, recall, precision_at_k, rmse, mse, mae or r2. Default: by the target.",
+            "roc_auc, average_precision, log_loss, accuracy, f1, precision, recall, "
+            "precision_at_k, rmse, mse, mae or r2. Default: by the target.",
         ),
     ] = None,
     k: Annotated[int | None, _text("N", "How many test rows precision_at_k picks.", "--k")] = None,

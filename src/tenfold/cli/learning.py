@@ -42,8 +42,8 @@ def demo(out: Path | None, force: bool, as_json: bool) -> None:
     from sklearn.datasets import load_breast_cancer
 
     cancer = load_breast_cancer()
-    columns = dict(zip(cancer.feature_names.tolist(), cancer.data.T, strict=True))
-    rows = write.Rows(columns | {"diagnosis": cancer.target_names[cancer.target]})
+    columns = dict(zip(cancer.feature_names.tolist(), cancer.data.T.tolist(), strict=True))
+    rows = columns | {"diagnosis": cancer.target_names[cancer.target].tolist()}
     terminal.note(
         "The Wisconsin breast-cancer table: 569 tumours, each with 30 measurements of its cells "
         "(Wolberg, Street and Mangasarian, 1995)."
@@ -77,7 +77,8 @@ def _show(result: Result, as_json: bool) -> None:
         ("Task", f"{result.task_in_words} ({result.task_reason})"),
         (
             "Metric",
-            f"{metric.title}; {'higher' if metric.higher_is_better else 'lower'} is better ({result.metric_reason})",
+            f"{metric.title}; {'higher' if metric.higher_is_better else 'lower'} is better "
+            f"({result.metric_reason})",
         ),
         ("Rows", result.split),
         ("Features", f"{counted(kinds.total(), 'column')}: {features}"),
@@ -141,7 +142,8 @@ def predict(
         write.write_rows(batches(), output)
     if n_unsaid := sum(max(count - _NOTES_OF_A_KIND, 0) for count in noted.values()):
         terminal.note(
-            f"Later rows gave {n_unsaid:,} more notes like these; `tenfold inspect` counts them all."
+            f"Later rows gave {n_unsaid:,} more notes like these; `tenfold inspect` counts them "
+            "all."
         )
     terminal.note(f"Predicted {counted(n_rows, 'row')}{f', in {output}' if output else ''}.")
 

@@ -13,7 +13,7 @@ _CACHE_LINE = 64
 
 
 def read_only(X: Array) -> Array:
-    """A contiguous view that cannot be written, so that a kernel needs one version for all inputs."""
+    """A contiguous view that cannot be written, so that one compiled kernel fits all inputs."""
     view = X.view() if X.flags.forc else X.copy()
     view.setflags(write=False)
     return view

@@ -47,7 +47,7 @@ def quasi_newton(objective: Objective, start: Array, *, tol: float, max_iter: in
                 # The curvature changes quickly at first, and old steps would mislead.
                 history.clear()
         direction = -_two_loops(gradient, history, precondition)
-        decrement = -np.vdot(gradient, direction)
+        decrement = -float(np.vdot(gradient, direction))
         if decrement <= max(tol**2, _ROUNDING) * abs(value):
             return Minimum(point + direction, iteration + 1, True)
 

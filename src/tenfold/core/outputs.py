@@ -23,7 +23,8 @@ def check_run_folder(folder: Path, force: bool, inputs: Sequence[Path]) -> None:
         _refuse_input(path, inputs)
     if earlier and not force:
         raise InputError(
-            f"{folder} already holds a run ({earlier[0].name}). Choose another --out, or replace it with --force."
+            f"{folder} already holds a run ({earlier[0].name}). Choose another --out, or replace "
+            "it with --force."
         )
     check_writable(folder)
 

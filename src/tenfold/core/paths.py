@@ -1,4 +1,4 @@
-"""Paths: one learner's candidates, from the simplest to the most flexible, that share their work."""
+"""Paths: a learner's candidates, from the simplest to the most flexible, that share their work."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol, runtime_checkable

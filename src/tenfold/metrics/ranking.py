@@ -56,7 +56,7 @@ def roc_curve(
     ).curve
     if drop_intermediate and curve.shape[1] > 2:
         curve = curve[:, np.r_[True, np.diff(curve[1:], 2).any(axis=0), True]]
-    thresholds, true, false = np.hstack([[[np.inf], [0], [0]], curve])
+    thresholds, true, false = np.insert(curve, 0, [np.inf, 0, 0], axis=1)
     return _rate(false, "negative"), _rate(true, "positive"), thresholds
 
 
@@ -86,7 +86,9 @@ def auc(x: ArrayLike, y: ArrayLike) -> float:
     steps = np.diff(across)
     if not len(steps) or (steps.min() < 0 < steps.max()):
         raise ValueError("x must have at least two points, and either rise or fall throughout.")
-    return float(np.trapezoid(as_scores(y, "y", len(across)), dx=np.abs(steps)))
+    return float(np.trapezoid(as_scores(y, "y", len(across)), across)) * (
+        -1 if steps.min() < 0 else 1
+    )
 
 
 def _roc_area(positive: Array, scores: Array, weight: Array | None, max_fpr: float = 1) -> float:

@@ -25,7 +25,7 @@ def count_by_threshold(
     """Sorting each class apart needs no permutation, unless weights must follow the scores."""
     if weight is not None and not weight.all():
         positive, scores, weight = (values[weight > 0] for values in (positive, scores, weight))
-    n_rows, n_positive = len(scores), np.count_nonzero(positive)
+    n_rows, n_positive = len(scores), int(np.count_nonzero(positive))
     split_scores, split_weight = np.empty(n_rows), np.empty(0 if weight is None else n_rows)
     _positives_first(positive, np.ascontiguousarray(scores), split_scores)
     if weight is not None:
@@ -44,8 +44,10 @@ def count_by_threshold(
     parts = slice(n_positive), slice(n_positive, None)
     list((parallel_map if n_rows > _ROWS_WORTH_A_THREAD else map)(sort, parts))
     points = np.empty((3, n_rows if curve else 0))
-    *totals, n_points = _merge(split_scores, split_weight, n_positive, points)
-    return Counts(*totals, points[:, :n_points])
+    true, false, pairs, precisions, n_points = _merge(
+        split_scores, split_weight, n_positive, points
+    )
+    return Counts(true, false, pairs, precisions, points[:, :n_points])
 
 
 @kernel

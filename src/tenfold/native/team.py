@@ -18,7 +18,7 @@ _PATIENCE = 2000
 
 
 def run_team(member: Callable[[int, NDArray[np.int64]], None], size: int) -> None:
-    """Call `member(index, team)` on `size` threads at once. Their kernel passes `team` to `meet`."""
+    """Call `member(index, team)` on `size` threads at once. `team` is for `meet`."""
     team = np.array([size, 0, 0], np.int64)
     if size == 1:
         return member(0, team)

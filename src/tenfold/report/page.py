@@ -61,7 +61,7 @@ def _plots(evaluation: Evaluation) -> list[tuple[str, str]]:
 
 
 def _confusion(evaluation: Evaluation) -> dict[str, Any]:
-    """The matrix, with each cell's share of its row; or, for many classes, the commonest mistakes."""
+    """The matrix, with each cell's share of its row. For many classes, the worst mistakes."""
     labels, outcome = evaluation.labels, evaluation.outcome
     counts = confusion_matrix(outcome.truth, outcome.chosen, labels=np.arange(len(labels)))
     if len(labels) <= _MOST_MATRIX_CLASSES:

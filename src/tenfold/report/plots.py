@@ -1,6 +1,7 @@
 """The report's plots, as inline SVG."""
 
 import io
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -14,7 +15,7 @@ from tenfold.workflow.scoring import Outcome
 
 _INK, _GUIDE = "#1f5fa8", "#777777"
 _MOST_POINTS = 1500
-_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "tenfold"}
+_STYLE: dict[Any, str] = {"svg.fonttype": "none", "svg.hashsalt": "tenfold"}
 
 
 def roc_plot(outcome: Outcome) -> str:

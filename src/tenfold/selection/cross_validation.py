@@ -104,7 +104,8 @@ def cross_validate(
     job, scorers = _Job(estimator, X, y, groups, cv, params), scorers_for(scoring)
 
     def score(model: Any, side: str, rows: Array, train: Array) -> dict[str, Any]:
-        data, scores = (job.features(rows, train), take_rows(job.y, rows)), {}
+        data = job.features(rows, train), take_rows(job.y, rows)
+        scores: dict[str, Any] = {}
         for name, scorer in scorers.items():
             value = scorer(model, *data)
             scores |= value if isinstance(value, dict) else {name: value}

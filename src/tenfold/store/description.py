@@ -4,7 +4,6 @@ None, booleans, integers, finite floats, strings and lists stand for themselves.
 an object with a "type".
 """
 
-import dataclasses
 import inspect
 import math
 from collections.abc import Callable
@@ -61,13 +60,12 @@ def describe(value: Any, arrays: dict[str, Array]) -> Any:
             f"A model file cannot hold a {type(value).__module__}.{name}: "
             "only Tenfold's own estimators, and Pipelines of them."
         )
-    names = (
-        vars(value) if hasattr(value, "get_params") else [f.name for f in dataclasses.fields(value)]
-    )
+    state: dict[str, Any] = vars(value)
+    names = state if hasattr(value, "get_params") else inspect.signature(type(value)).parameters
     return {
         "type": "object",
         "class": name,
-        "state": {n: describe(getattr(value, n), arrays) for n in names},
+        "state": {n: describe(state[n], arrays) for n in names},
     }
 
 
@@ -115,7 +113,7 @@ def _records(names: list[str], fields: list[Array]) -> Array:
 
 
 def _object(name: str, state: dict[str, Any]) -> Any:
-    """Through the constructor, which checks a plain record and gives a newer parameter its default."""
+    """Through the constructor, which checks a plain record and defaults a newer parameter."""
     cls = class_named(name)
     if cls is None:
         raise UnknownClassError(name)

@@ -82,7 +82,7 @@ def _checksum(description: str, arrays: dict[str, Array]) -> str:
 
 
 def _with_sorted_header(content: bytes) -> bytes:
-    """safetensors writes metadata in a random order, which would make equal models look different."""
+    """safetensors writes metadata in a random order, so equal models would look different."""
     end = 8 + int.from_bytes(content[:8], "little")
     header = json.dumps(json.loads(content[8:end]), sort_keys=True, separators=(",", ":")).encode()
     return content[:8] + header.ljust(end - 8) + content[end:]

@@ -1,6 +1,5 @@
 """A column of labels or of free text."""
 
-
 import numpy as np
 import polars as pl
 
@@ -44,7 +43,10 @@ def draft_labels(
         )
         findings.append(Finding("case", [name], "adjusted", message))
     if cased:
-        message = f"In {name!r}, short labels are common in both cases, so case is kept. --case fold merges them."
+        message = (
+            f"In {name!r}, short labels are common in both cases, so case is kept. --case fold "
+            "merges them."
+        )
         findings.append(Finding("case", [name], "noted", message))
     if "NA" in kept and request.remembered is None and "NA" not in options.not_blank:
         message = (

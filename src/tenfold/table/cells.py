@@ -14,15 +14,28 @@ from tenfold.table.types import Names
 
 MOST_COLUMNS = 100_000
 
+# Columns by name. The series themselves are never given the user's names, since Polars would take
+# one such as * or ^a$ for a pattern.
+Rows = dict[str, pl.Series]
+
+
+def height(rows: Rows) -> int:
+    return len(next(iter(rows.values())))
+
+
+def as_frame(rows: Rows) -> pl.DataFrame:
+    """With the columns named by their positions."""
+    return pl.DataFrame([column.alias(str(index)) for index, column in enumerate(rows.values())])
+
 
 @dataclass
 class Cells:
     source: str
-    frame: pl.DataFrame
+    columns: Rows
     place: Callable[[int], str]
     reading: list[str]
     findings: list[Finding] = field(default_factory=list)
-    # Whether the source gave each column its type. Text in a file of text says nothing by being text.
+    # Whether the source gave each column its type.
     typed: bool = False
     # The decimal mark that the kind of file suggests, and whether a dot is always one.
     likely_decimal: str | None = None
@@ -65,32 +78,26 @@ def stack(parts: Sequence[Cells]) -> Cells:
     if len(parts) == 1:
         return parts[0]
     findings = [finding for part in parts for finding in part.findings]
-    dtypes: dict[str, set[pl.DataType]] = {}
-    frames = []
-    for part in parts:
-        known = Names(dtypes)
-        matches = {name: known.find(name) or name for name in part.frame.columns}
-        frame = part.frame.rename({a: b for a, b in matches.items() if b not in matches})
-        if dtypes and not dtypes.keys() & set(frame.columns):
+    pieces: dict[str, dict[int, pl.Series]] = {}
+    for index, part in enumerate(parts):
+        known = Names(pieces)
+        matches = {name: known.find(name) or name for name in part.columns}
+        if pieces and not pieces.keys() & set(matches.values()):
             raise InputError(
                 f"{part.source} shares no column with {parts[0].source}, so they cannot be "
                 "stacked. To put tables side by side, use --join."
             )
-        for name, dtype in frame.schema.items():
-            dtypes.setdefault(name, set()).add(dtype)
-        frames.append(frame)
-    check_width(parts[0].source, len(dtypes))
-    for part, frame in zip(parts, frames, strict=True):
-        if lacking := [name for name in dtypes if name not in frame]:
+        for name, column in part.columns.items():
+            pieces.setdefault(name if matches[name] in matches else matches[name], {})[index] = (
+                column
+            )
+    check_width(parts[0].source, len(pieces))
+    for index, part in enumerate(parts):
+        if lacking := [name for name in pieces if index not in pieces[name]]:
             message = f"{part.source} lacks {listing(lacking)}, so its rows are blank there."
             findings.append(Finding("stack", lacking, "noted", message))
-    mixed = {
-        name
-        for name, kinds in dtypes.items()
-        if len(kinds) > 1 and not all(k.is_numeric() for k in kinds)
-    }
-    frames = [frame.cast({name: pl.String for name in mixed if name in frame}) for frame in frames]
-    starts = np.cumsum([0, *(frame.height for frame in frames)])
+    heights = [height(part.columns) for part in parts]
+    starts = np.cumsum([0, *heights])
 
     def place(row: int) -> str:
         index = int(np.searchsorted(starts, row, side="right")) - 1
@@ -100,11 +107,21 @@ def stack(parts: Sequence[Cells]) -> Cells:
     likely = {part.likely_decimal for part in parts}
     return Cells(
         f"{parts[0].source} and {counted(len(parts) - 1, 'other file')}",
-        pl.concat(frames, how="diagonal_relaxed"),
+        {name: _concatenate(each, heights) for name, each in pieces.items()},
         place,
         [sentence for part in parts for sentence in part.reading],
         findings,
         typed=all(part.typed for part in parts),
         likely_decimal=likely.pop() if len(likely) == 1 else None,
         dot_is_decimal=any(part.dot_is_decimal for part in parts),
+    )
+
+
+def _concatenate(pieces: dict[int, pl.Series], heights: Sequence[int]) -> pl.Series:
+    """In the pieces' type if they share one, and otherwise as text."""
+    dtypes = {piece.dtype for piece in pieces.values()}
+    dtype = dtypes.pop() if len(dtypes) == 1 else pl.String()
+    blank = pl.Series([], dtype=dtype)
+    return pl.concat(
+        pieces[i].cast(dtype) if i in pieces else blank.clear(n) for i, n in enumerate(heights)
     )

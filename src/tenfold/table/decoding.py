@@ -11,15 +11,16 @@ import charset_normalizer
 from tenfold.core.errors import InputError
 
 CHUNK = 1 << 22
+_STRETCH = 1 << 18
 _NAMES = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 
 
 def find_encoding(opener: Callable[[], IO[bytes]], source: str) -> str:
     with opener() as stream:
         # Plain ASCII fits several encodings, so the first stretch that is anything else decides.
-        stretches = iter(lambda: stream.read(CHUNK // 16), b"")
+        stretches = iter(lambda: stream.read(_STRETCH), b"")
         telling = next((part for part in stretches if not part.isascii()), b"")
-        telling += b"" if b"\0" in telling[:4] else stream.readline(CHUNK)
+        telling += b"" if telling[:2] in (codecs.BOM_LE, codecs.BOM_BE) else stream.readline(CHUNK)
     # The library would rather call unusual UTF-8 Windows-1252, so it is only asked which ones fit.
     fits = charset_normalizer.from_bytes(telling, cp_isolation=[*_NAMES], threshold=math.inf)
     for encoding, name in _NAMES.items():
@@ -30,7 +31,8 @@ def find_encoding(opener: Callable[[], IO[bytes]], source: str) -> str:
 
 def undecodable(source: str, encoding: str) -> InputError:
     return InputError(
-        f"{source} is not text in {encoding}. Save it as CSV in UTF-8, or name its encoding with --encoding."
+        f"{source} is not text in {encoding}. Save it as CSV in UTF-8, or name its encoding with "
+        "--encoding."
     )
 
 

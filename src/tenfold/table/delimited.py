@@ -163,13 +163,14 @@ class _Reader:
         place = self.grid.place(self.first_line + records.end_line)
         if records.status == scanning.TOO_LONG:
             raise InputError(
-                f"A cell on {place} is longer than {scanning.LONGEST_CELL + 1 >> 20} MB. Shorten it."
+                f"A cell on {place} is longer than {scanning.LONGEST_CELL + 1 >> 20} MB. Shorten "
+                "it."
             )
         endless = is_last or len(records.text) - records.end > scanning.LONGEST_CELL
         if records.status == scanning.BAD_QUOTE or (records.status == scanning.RAN_OUT and endless):
             raise InputError(
-                f'A cell in the row on {place} opens with a quote (") that is not closed where the cell ends. '
-                "Close the quote, or remove it."
+                f'A cell in the row on {place} opens with a quote (") that is not closed where the '
+                "cell ends. Close the quote, or remove it."
             )
 
     def _refuse_extra_cells(self, records: Records, lines: Array) -> None:
@@ -184,7 +185,8 @@ class _Reader:
                 .decode(errors="replace")
             )
             raise InputError(
-                f"The row on {self.grid.place(self.first_line + line)} has {records.reaches[line]:,} cells, but the "
-                f"table has {counted(self.width, 'column')}: {excerpt(text, 80)}. Put quotes around a cell "
+                f"The row on {self.grid.place(self.first_line + line)} has "
+                f"{records.reaches[line]:,} cells, but the table has "
+                f"{counted(self.width, 'column')}: {excerpt(text, 80)}. Put quotes around a cell "
                 f"that holds {self.separator!r}, or name the header's line with --header-row."
             )

@@ -32,9 +32,9 @@ def shown_format(draft: Draft, cells: Cells, options: ReadOptions) -> Format:
         day, month = readings.proving(day_first=True), readings.proving(day_first=False)
         if len(day) and len(month):
             raise InputError(
-                f"{format_.name!r} has dates in both orders: {_cell(draft, day[0], cells)} has the day "
-                f"first, and {_cell(draft, month[0], cells)} has the month first. Correct them, or "
-                "choose one with --date-order dmy or mdy, which makes the others blank."
+                f"{format_.name!r} has dates in both orders: {_cell(draft, day[0], cells)} has "
+                f"the day first, and {_cell(draft, month[0], cells)} has the month first. Correct "
+                "them, or choose one with --date-order dmy or mdy, which makes the others blank."
             )
         return dataclasses.replace(
             format_, day_first=True if len(day) else False if len(month) else None
@@ -85,7 +85,10 @@ def settle(
         columns.append(Column(format_, np.append(values, np.nan)[draft.codes]))
     for key, (example, *names) in guessed.items():
         other = "," if key[0] == "." else "."
-        message = f"In {listing(names, 4)}, a mark could be decimal or for thousands: {example}. --decimal {other} reads it the other way."
+        message = (
+            f"In {listing(names, 4)}, a mark could be decimal or for thousands: {example}. "
+            f"--decimal {other} reads it the other way."
+        )
         findings.append(Finding("number_format", names, "noted", message))
     return columns, findings
 
@@ -166,8 +169,9 @@ def _date_findings(
     if not len(lost):
         return []
     message = (
-        f"In {format_.name!r}, {np.isin(draft.codes, lost).sum():,} of the dates do not exist with the "
-        f"{'day' if format_.day_first else 'month'} first, and are read as blank, such as {_cell(draft, lost[0], cells)}."
+        f"In {format_.name!r}, {np.isin(draft.codes, lost).sum():,} of the dates do not exist "
+        f"with the {'day' if format_.day_first else 'month'} first, and are read as blank, such "
+        f"as {_cell(draft, lost[0], cells)}."
     )
     return [Finding("stray_cells", [format_.name], "adjusted", message)]
 

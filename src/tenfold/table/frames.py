@@ -1,6 +1,6 @@
 """Sources whose columns have types: data frames and Parquet."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,27 +13,20 @@ from tenfold.table.cells import Cells, check_width, tidy_names
 _BATCH_CELLS = 1 << 21
 
 
-def cells_of_frame(
-    frame: pl.DataFrame,
-    source: str,
-    description: str,
-    first_row: int = 1,
-    names: list[str] | None = None,
+def cells_of_columns(
+    columns: Iterable[tuple[str, pl.Series]], source: str, description: str = "", first_row: int = 1
 ) -> Cells:
-    while nested := [name for name, dtype in frame.schema.items() if isinstance(dtype, pl.Struct)]:
-        frame, names = frame.unnest(nested, separator="."), None
-    check_width(source, frame.width)
-    if not (frame.height and frame.width):
+    flat = [pair for name, column in columns for pair in _flatten(name, column.alias("cells"))]
+    check_width(source, len(flat))
+    if not (flat and len(flat[0][1])):
         raise InputError(f"{source} has no rows.")
     findings: list[Finding] = []
-    names = tidy_names(names or frame.columns, findings)
-    flat = pl.DataFrame(
-        [_flat(column).alias(name) for name, column in zip(names, frame, strict=True)]
-    )
+    names = tidy_names([name for name, _ in flat], findings)
+    named = {name: column for name, (_, column) in zip(names, flat, strict=True)}
     reading = [f"{source} is {description}."] if description else []
     return Cells(
         source,
-        flat,
+        named,
         lambda row: f"row {first_row + row:,} of {source}",
         reading,
         findings,
@@ -41,11 +34,15 @@ def cells_of_frame(
     )
 
 
-def _flat(column: pl.Series) -> pl.Series:
-    """Lists and other objects as text."""
-    if not (column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary)):
-        return column
-    return _from_objects(column.to_list())
+def _flatten(name: str, column: pl.Series) -> Iterator[tuple[str, pl.Series]]:
+    """A struct's fields as columns of their own, and lists and other objects as text."""
+    if isinstance(column.dtype, pl.Struct):
+        for field in column.struct.unnest():
+            yield from _flatten(f"{name}.{field.name}", field.alias("cells"))
+    elif column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+        yield name, _from_objects(column.to_list())
+    else:
+        yield name, column
 
 
 def read_lazy(query: pl.LazyFrame, source: str, description: str, whole: bool) -> Iterator[Cells]:
@@ -59,25 +56,25 @@ def read_lazy(query: pl.LazyFrame, source: str, description: str, whole: bool) -
         else query.collect_batches(chunk_size=1 + _BATCH_CELLS // max(width, 1))
     ):
         if frame.height:
-            yield cells_of_frame(frame, source, description, first_row)
+            yield cells_of_columns(frame.to_dict().items(), source, description, first_row)
         first_row += frame.height
     if first_row == 1:
         raise InputError(f"{source} has no rows.")
 
 
-def frame_of_records(rows: Sequence[Mapping[Any, Any]], names: Sequence[str] = ()) -> pl.DataFrame:
+def columns_of_records(
+    rows: Sequence[Mapping[Any, Any]], names: Sequence[str] = ()
+) -> Iterator[tuple[str, pl.Series]]:
     keys = dict.fromkeys([*names, *(key for row in rows for key in row)])
     check_width("The table", len(keys))
-    return pl.DataFrame(
-        [_from_objects([row.get(key) for row in rows]).alias(str(key)) for key in keys]
-    )
+    return ((str(key), _from_objects([row.get(key) for row in rows])) for key in keys)
 
 
 def _from_objects(values: list[Any]) -> pl.Series:
     """Of their type if they share one, and otherwise as text."""
     kinds = set(map(type, values)) - {type(None)}
     if kinds in ({str}, {bool}):
-        return pl.Series(values, dtype=kinds.pop())
+        return pl.Series(values, dtype=pl.String if str in kinds else pl.Boolean)
     if kinds <= {int, float} and all(
         type(value) is not int or abs(value) < 2**53 for value in values
     ):
@@ -91,23 +88,25 @@ def read_in_memory(data: Any) -> Cells:
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if isinstance(data, pl.DataFrame):
-        return cells_of_frame(data, source, "")
+        return cells_of_columns(data.to_dict().items(), source)
     if hasattr(data, "iloc") and data.ndim == 2:
         check_width(source, data.shape[1])
-        columns = [_from_pandas(column).alias(str(i)) for i, (_, column) in enumerate(data.items())]
-        names = [
+        names = (
             " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
             for name in data.columns
-        ]
-        return cells_of_frame(pl.DataFrame(columns), source, "", names=names)
+        )
+        return cells_of_columns(
+            zip(names, (_from_pandas(c) for _, c in data.items()), strict=True), source
+        )
     if isinstance(data, Mapping):
         is_one_row = all(np.ndim(value) == 0 for value in data.values())
         lists = [[value] if is_one_row else list(value) for value in data.values()]
         data = [dict(zip(data, row, strict=True)) for row in zip(*lists, strict=True)]
     if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
-        return cells_of_frame(frame_of_records(data), source, "")
+        return cells_of_columns(columns_of_records(data), source)
     raise InputError(
-        f"A table must be a file's path, a pandas or Polars frame, or dicts of named values; got {type(data).__name__}."
+        "A table must be a file's path, a pandas or Polars frame, or dicts of named values; got "
+        f"{type(data).__name__}."
     )
 
 
@@ -132,4 +131,4 @@ def _from_pandas(column: Any) -> pl.Series:
             column.to_numpy(wide, na_value=wide(0)) if missing.any() else column.to_numpy(wide)
         )
         return series.set(pl.Series(missing), None) if missing.any() else series
-    return _from_objects(np.where(missing, None, column.to_numpy(object)).tolist())
+    return _from_objects(column.to_numpy(object, na_value=None).tolist())

@@ -65,8 +65,8 @@ class Grid:
         if notes:
             message = (
                 f"{counted(len(notes), self.unit)} {where} the data in {self.source} "
-                f"{'is' if len(notes) == 1 else 'are'} left out as notes, from {self.unit} {notes[0][0]:,}: "
-                f"{excerpt(notes[0][1])}. {option} overrules this."
+                f"{'is' if len(notes) == 1 else 'are'} left out as notes, from {self.unit} "
+                f"{notes[0][0]:,}: {excerpt(notes[0][1])}. {option} overrules this."
             )
             self.findings.append(Finding("notes", [], "dropped", message))
 
@@ -84,7 +84,7 @@ class Grid:
         self.note_rows("empty_rows", lines, "with no content, left out")
 
     def cells(self, frame: pl.DataFrame, lines: Array, *, whole: bool) -> Cells:
-        """A batch of rows as named columns. Only of the `whole` table is it known which are empty."""
+        """Rows as named columns. Only of the `whole` table is it known which are empty."""
         header = [*(self.header or []), *[""] * frame.width][: frame.width]
         if self.header and frame.width > 1 and len(repeated := rows_equal_to(frame, header)):
             self.note_rows("repeated_header", lines[repeated], "repeating the header, left out")
@@ -102,12 +102,10 @@ class Grid:
                 f"{self.source} has {'a header but no rows' if self.header else 'no rows'}."
             )
         names = tidy_names([name for name, _ in columns], self.findings)
-        frame = pl.DataFrame(
-            [column.alias(name) for name, (_, column) in zip(names, columns, strict=True)]
-        )
+        named = {name: column for name, (_, column) in zip(names, columns, strict=True)}
         findings, self.findings = self.findings, []
         return Cells(
-            self.source, frame, lambda row: self.place(int(lines[row])), [self.reading], findings
+            self.source, named, lambda row: self.place(int(lines[row])), [self.reading], findings
         )
 
 

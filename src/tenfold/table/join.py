@@ -34,8 +34,9 @@ class Lookup:
                 self.columns += _aggregates(column, name, codes, len(self.keys) + 1)
         elif counts.max(initial=0) > 1:
             raise InputError(
-                f"The key {self.keys[counts.argmax()]!r} has {counts.max():,} rows in {other.source}, but the "
-                "model was fitted with one row for each key. Remove the extra rows."
+                f"The key {self.keys[counts.argmax()]!r} has {counts.max():,} rows in "
+                f"{other.source}, but the model was fitted with one row for each key. Remove the "
+                "extra rows."
             )
         else:
             self.columns = []
@@ -94,8 +95,9 @@ class Lookup:
                 labels[code] if code != BLANK else "" for code in np.unique(codes[unmatched])
             ]
             message = (
-                f"{len(unmatched):,} of {counted(len(rows), 'row')} found no {key!r} in {source}, and get blanks "
-                f"from it. The unmatched keys are {listing(examples, 5)}; the first is on {table.where(int(unmatched[0]))}."
+                f"{len(unmatched):,} of {counted(len(rows), 'row')} found no {key!r} in {source}, "
+                f"and get blanks from it. The unmatched keys are {listing(examples, 5)}; the "
+                f"first is on {table.where(int(unmatched[0]))}."
             )
             yield Finding("unmatched_keys", [key], "noted", message)
 
@@ -106,19 +108,22 @@ class Lookup:
         key, source, findings = self.format.key, self.other.source, []
         if not len(used):
             raise InputError(
-                f"No {key!r} in {table.source} matches one in {source}: the first has {listing(labels, 3)}, and "
-                f"the second {listing(self.keys, 3)}. Check --on."
+                f"No {key!r} in {table.source} matches one in {source}: the first has "
+                f"{listing(labels, 3)}, and the second {listing(self.keys, 3)}. Check --on."
             )
         if len(used) < len(self.keys) or self.n_keyless:
             keyless = (
                 f", and {counted(self.n_keyless, 'row')} with no key" if self.n_keyless else ""
             )
-            message = f"{source} has {counted(len(self.keys) - len(used), 'key')} that no row asks for{keyless}."
+            message = (
+                f"{source} has {counted(len(self.keys) - len(used), 'key')} that no row asks "
+                f"for{keyless}."
+            )
             findings.append(Finding("unmatched_keys", [key], "noted", message))
         if self.format.aggregated:
             message = (
-                f"{source} has several rows for one {key!r}, so they are summed up: their count, and each "
-                "column's mean, minimum and maximum, or its commonest label."
+                f"{source} has several rows for one {key!r}, so they are summed up: their count, "
+                "and each column's mean, minimum and maximum, or its commonest label."
             )
             findings.append(
                 Finding("aggregated", [column.name for column in self.columns], "adjusted", message)

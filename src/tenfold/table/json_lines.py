@@ -8,7 +8,7 @@ from typing import IO, Any
 from tenfold.core.errors import InputError
 from tenfold.table.cells import Cells
 from tenfold.table.decoding import read_chunks, undecodable
-from tenfold.table.frames import cells_of_frame, frame_of_records
+from tenfold.table.frames import cells_of_columns, columns_of_records
 
 
 def read_json(
@@ -37,8 +37,8 @@ def read_json(
         first_row = 1
         for rows in batches():
             if rows:
-                yield cells_of_frame(
-                    frame_of_records(rows, names),
+                yield cells_of_columns(
+                    columns_of_records(rows, names),
                     source,
                     "JSON" if is_array else "JSON Lines",
                     first_row,
@@ -56,7 +56,8 @@ def _parse(text: bytes, line: int, source: str) -> Any:
     except (json.JSONDecodeError, RecursionError) as error:
         place = line + getattr(error, "lineno", 1) - 1
         raise InputError(
-            f"Line {place:,} of {source} is not JSON ({getattr(error, 'msg', 'nested too deeply')}). Correct it, or remove it."
+            f"Line {place:,} of {source} is not JSON "
+            f"({getattr(error, 'msg', 'nested too deeply')}). Correct it, or remove it."
         ) from None
 
 
@@ -67,7 +68,7 @@ def _flatten(row: Any, source: str) -> dict[str, Any]:
         )
     if dict not in map(type, row.values()):
         return row
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in row.items():
         if isinstance(value, dict):
             flat |= {f"{key}.{name}": inner for name, inner in _flatten(value, source).items()}

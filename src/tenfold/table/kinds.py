@@ -57,12 +57,10 @@ def draft_column(request: Request) -> Draft:
 
 
 def _seconds(series: pl.Series) -> Array:
-    unit = {pl.Date: 86400.0, pl.Time: 1e-9}.get(series.dtype.base_type())  # type: ignore[call-overload]
-    unit = unit or {"ms": 1e-3, "us": 1e-6, "ns": 1e-9}[series.dtype.time_unit]  # type: ignore[attr-defined]
     ticks = series.to_physical().cast(pl.Int64)
-    if unit > 1:
-        return ticks.cast(pl.Float64).to_numpy() * unit
-    per_second = round(1 / unit)
+    if series.dtype == pl.Date:
+        return (ticks * 86400.0).to_numpy()
+    per_second = {"ms": 10**3, "us": 10**6, "ns": 10**9}[getattr(series.dtype, "time_unit", "ns")]
     return ((ticks // per_second) + (ticks % per_second) / per_second).to_numpy()
 
 
@@ -80,7 +78,7 @@ def _needs_its_digits(values: Array) -> bool:
 
 
 def _plain_numbers(request: Request, texts: pl.Series) -> Column | None:
-    """The usual column, which needs no closer look: numbers as a program prints them, and blanks."""
+    """The usual column, which needs no closer look: plainly printed numbers, and blanks."""
     options = request.options
     floats = texts.cast(pl.Float64, strict=False)
     if floats.null_count() == len(floats) or options.blank or options.decimal == ",":
@@ -120,7 +118,7 @@ def _draft_from_spellings(
     filled = ~blanks.is_blank(spellings, request.options, among_labels=False).to_numpy()
 
     def mostly(readable: Array | pl.Series) -> bool:
-        """Strays may be one in twenty; or up to three in a short column, and one in a very short."""
+        """Strays may be one in twenty, up to three in a short column, or one in five rows."""
         fitting = counts[filled & np.asarray(readable)].sum()
         return bool(
             counts[filled].sum() - fitting <= max(fitting / 19, min(3, fitting / 9), fitting >= 4)

@@ -152,11 +152,11 @@ class _Top(Shapes):
         return not expects_none and 2 * len(recurring) < self.filled[row]
 
     def holds_units(self, row: int) -> bool:
-        """Whether the row under the header has words, such as units, where the values should be."""
-        if row not in self.used[:-1]:
+        """Whether the row under the header has units or dashes where the values should be."""
+        if row not in self.used[:-1] or self._values(row):
             return False
-        n_words = self.count(row, WORD, self.valued)
-        return not self._values(row) and (n_words >= 2 or (n_words == 1 and self.filled[row] == 1))
+        is_rule = not "".join(self.rows[row]).strip("-–—=: ")
+        return is_rule or self.filled[row] <= 2 * self.count(row, WORD, self.valued)
 
 
 def _is_year(cell: str) -> bool:

@@ -66,7 +66,7 @@ class Readings:
 
 
 def read_numbers(texts: pl.Series, blank: Array) -> Readings:
-    """Both readings of the stripped `texts`. A percentage is divided by 100, as in a spreadsheet."""
+    """Both readings of the stripped `texts`. A percentage is divided by 100."""
     text, digits = pl.col("text"), pl.col("digits")
     frame = pl.DataFrame({"text": texts.set(pl.Series(blank), None)}).with_columns(
         digits=pl.when(~text.str.contains(_BAD_SIGNS)).then(text.str.extract(SHAPE)),

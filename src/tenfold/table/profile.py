@@ -12,6 +12,7 @@ import numpy as np
 from tenfold.core.arrays import Array
 from tenfold.core.findings import Finding
 from tenfold.core.wording import counted, excerpt
+from tenfold.table.cells import as_frame
 from tenfold.table.dates import iso_text
 from tenfold.table.types import Column, Table
 from tenfold.table.write import cleaned
@@ -67,15 +68,19 @@ def profile_column(column: Column) -> ColumnProfile:
         else end
         for end in ends
     ]
-    return ColumnProfile(name, kind, missing, len(values), *(ends or [None, None]), [])
+    low, high = ends or (None, None)
+    return ColumnProfile(name, kind, missing, len(values), low, high, [])
 
 
 def suspicions(table: Table) -> list[Finding]:
     """What looks wrong, but that the data cannot settle. Nothing is changed for it."""
     findings = []
-    repeats = np.flatnonzero(~cleaned(table).to_struct().is_first_distinct().to_numpy())
+    repeats = np.flatnonzero(~as_frame(cleaned(table)).to_struct().is_first_distinct().to_numpy())
     if len(repeats):
-        message = f"{counted(len(repeats), 'row')} {'repeats' if len(repeats) == 1 else 'repeat'} an earlier row, the first on {table.where(int(repeats[0]))}."
+        message = (
+            f"{counted(len(repeats), 'row')} {'repeats' if len(repeats) == 1 else 'repeat'} an "
+            f"earlier row, the first on {table.where(int(repeats[0]))}."
+        )
         findings.append(Finding("repeated_rows", [], "noted", message))
     for column in table.columns.values():
         if column.format.kind == "number":
@@ -92,8 +97,9 @@ def _odd_numbers(table: Table, column: Column) -> Iterator[Finding]:
         others, rows = ordinary[ordinary != value], np.flatnonzero(values == value)
         if _is_placeholder(value, len(rows), others):
             message = (
-                f"{name!r} holds {value:g} in {counted(len(rows), 'row')}, from {table.where(int(rows[0]))}, and its other "
-                f"values run from {others[0]:g} to {others[-1]:g}. If it stands for a blank, add --blank={value:g}."
+                f"{name!r} holds {value:g} in {counted(len(rows), 'row')}, from "
+                f"{table.where(int(rows[0]))}, and its other values run from {others[0]:g} to "
+                f"{others[-1]:g}. If it stands for a blank, add --blank={value:g}."
             )
             yield Finding("placeholder", [name], "noted", message)
             ordinary, values = others, np.where(values == value, np.nan, values)
@@ -108,7 +114,10 @@ def _odd_numbers(table: Table, column: Column) -> Iterator[Finding]:
     if wild.any():
         row = int(np.nanargmax(np.where(wild, np.abs(values), np.nan)))
         usual = f", where most lie from {low:g} to {high:g}" if len(ordinary) >= 10 else ""
-        message = f"{name!r} has {counted(int(wild.sum()), 'wild value')}, such as {values[row]:g} on {table.where(row)}{usual}."
+        message = (
+            f"{name!r} has {counted(int(wild.sum()), 'wild value')}, such as {values[row]:g} on "
+            f"{table.where(row)}{usual}."
+        )
         yield Finding("outliers", [name], "noted", message)
 
 
@@ -152,7 +161,8 @@ def _alike_labels(column: Column) -> Iterator[Finding]:
             pairs += [(first_with[match], rare) for match in close]
     if pairs:
         shown = "; ".join(
-            f"{excerpt(labels[b])} ({counts[order[b]]:,}) and {excerpt(labels[a])} ({counts[order[a]]:,})"
+            f"{excerpt(labels[b])} ({counts[order[b]]:,}) and {excerpt(labels[a])} "
+            f"({counts[order[a]]:,})"
             for a, b in pairs[:3]
         )
         more = f"; and {len(pairs) - 3:,} more pairs" if len(pairs) > 3 else ""

@@ -42,7 +42,7 @@ def read_table(
         skipped=[name for name in skipped if keys.find(name) is None],
     )
     table = Typing(cells, wanted, options).table()
-    names = [*cells.frame.columns]
+    names = [*cells.columns]
     for other_data, (key, other_key) in zip(options.join, pairs, strict=True):
         other_cells = _whole(other_data, _for_other_files(options), [other_key])
         other = Typing(other_cells, wanted, options).table()
@@ -56,7 +56,7 @@ def read_table(
         table = lookup.join(
             dataclasses.replace(table, findings=findings, reading=table.reading + other.reading)
         )
-        names += [*other_cells.frame.columns, *table.columns]
+        names += [*other_cells.columns, *table.columns]
     for purpose, mentioned in (("for --kind", options.kind), ("to drop", skipped)):
         for name in mentioned:
             require_name(name, names, table.source, purpose)
@@ -66,7 +66,7 @@ def read_table(
 
 def column_names(data: Any) -> list[str]:
     with opened(data) as read:
-        return next(read(ReadOptions(), (), False)).frame.columns
+        return list(next(read(ReadOptions(), (), False)).columns)
 
 
 def _key_pair(on: str) -> tuple[str, str]:
@@ -103,7 +103,8 @@ class Rereader:
         )
         if options.join and len(options.join) != len(joins):
             raise InputError(
-                f"The model was fitted with {counted(len(joins), 'joined table')}, but --join names {len(options.join)}."
+                f"The model was fitted with {counted(len(joins), 'joined table')}, but --join "
+                f"names {len(options.join)}."
             )
         remembered = {format_.name: format_ for format_ in (*formats, *optional)}
         self.lookups = []
@@ -185,10 +186,11 @@ def _survey(typings: Iterator[Typing]) -> dict[str, dict[str, Format]]:
 
 def _require_all(table: Table, names: Collection[str], hint: str) -> None:
     if missing := [name for name in names if name not in table.columns]:
-        spare = [name for name in table.cells.columns if name not in table.columns]
+        spare = [name for name in table.cells if name not in table.columns]
         if not hint and (match := nearest(missing[0], spare)):
             hint = f" If that is {match!r}, rename it."
         raise InputError(
-            f"{table.source} lacks the {'column' if len(missing) == 1 else 'columns'} {listing(missing)}, which the "
-            f"model needs.{hint or ' A column may be blank, but it must be there.'}"
+            f"{table.source} lacks the {'column' if len(missing) == 1 else 'columns'} "
+            f"{listing(missing)}, which the model "
+            f"needs.{hint or ' A column may be blank, but it must be there.'}"
         )

@@ -34,7 +34,7 @@ class Records:
 
     @classmethod
     def scan(cls, data: bytes, separator: str, n_columns: int) -> Self:
-        """`data` holds whole lines. Only the first `n_columns` cells of a record can be read later."""
+        """`data` holds whole lines. Only the first `n_columns` cells of a record are kept."""
         text = np.frombuffer(data + b"\n" * scanning.PADDING, np.uint8)
         n_pieces = max(1, min(thread_count(), len(data) // _BYTES_WORTH_A_THREAD))
         edges = [

@@ -161,9 +161,9 @@ def find_distinct(
 ) -> tuple[int, int]:
     """Give the column's cell on each line a position among the `distinct` keys.
 
-    `slots` is a zeroed hash table whose size is a power of two. Once it is a quarter full, the column
-    counts as one that seldom repeats, and every further cell is listed anew. Returns the number of
-    keys, and a bound on their bytes.
+    `slots` is a zeroed hash table whose size is a power of two. Once it is a quarter full, the
+    column counts as one that seldom repeats, and every further cell is listed anew. Returns the
+    number of keys, and a bound on their bytes.
     """
     n_distinct, n_bytes, mask = 0, 0, len(slots) - 1
     for row in range(len(lines)):

@@ -1,4 +1,4 @@
-"""Rows reduced to their shapes, one character for each cell, to tell a header or a note from data."""
+"""Rows as shapes, with one character for each cell, to tell a header or a note from data."""
 
 from collections.abc import Collection, Sequence
 

@@ -34,7 +34,7 @@ _JSON = rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"'
 # Reading takes about this many times the memory of the expanded file.
 _MEMORY_PER_BYTE = 4
 _TRIAL_BYTES = 1 << 26
-_DAMAGED = (
+_DAMAGED: tuple[Any, ...] = (
     EOFError,
     gzip.BadGzipFile,
     igzip_lib.IsalError,
@@ -169,6 +169,7 @@ def _check_fits(source: str, n_bytes: int, free: int | None = None) -> None:
     free = free or psutil.virtual_memory().available
     if _MEMORY_PER_BYTE * n_bytes > free:
         raise InputError(
-            f"{source} expands to about {n_bytes / 1e9:,.1f} GB, and reading takes {_MEMORY_PER_BYTE} times "
-            f"that, but {free / 1e9:,.1f} GB of memory is free. Use some of its rows, or a larger machine."
+            f"{source} expands to about {n_bytes / 1e9:,.1f} GB, and reading takes "
+            f"{_MEMORY_PER_BYTE} times that, but {free / 1e9:,.1f} GB of memory is free. Use some "
+            "of its rows, or a larger machine."
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from tenfold.native.threads import parallel_map
 from tenfold.table import doubts
-from tenfold.table.cells import Cells
+from tenfold.table.cells import Cells, height
 from tenfold.table.drafts import Request
 from tenfold.table.kinds import draft_column
 from tenfold.table.options import ReadOptions
@@ -31,7 +31,7 @@ class Typing:
 
     def __init__(self, cells: Cells, wanted: Wanted, options: ReadOptions) -> None:
         self.cells, self.wanted, self.options = cells, wanted, options
-        names, present = Names(cells.frame.columns), {column.name: column for column in cells.frame}
+        names, present = Names(cells.columns), cells.columns
         if wanted.remembered:
             # A name that matches exactly is not also another name's loose match.
             found = {name: names.find(name) for name in wanted.remembered}
@@ -48,7 +48,7 @@ class Typing:
                 for name, column in present.items()
                 if name not in skipped
             ]
-        many_rows = cells.frame.height >= _ROWS_WORTH_A_THREAD
+        many_rows = height(cells.columns) >= _ROWS_WORTH_A_THREAD
         self.drafts = list((parallel_map if many_rows else map)(draft_column, requests))
         self.shown = [doubts.shown_format(draft, cells, options) for draft in self.drafts]
 
@@ -64,8 +64,8 @@ class Typing:
         return Table(
             cells.source,
             {column.name: column for column in columns},
-            np.arange(cells.frame.height),
-            cells.frame,
+            np.arange(height(cells.columns)),
+            cells.columns,
             cells.place,
             [
                 *cells.findings,

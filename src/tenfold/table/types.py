@@ -97,7 +97,7 @@ class Table:
     source: str
     columns: dict[str, Column]
     rows: Array  # each row's position in `cells`
-    cells: Any  # the source's cells as they were typed, for `write` to pass through
+    cells: dict[str, Any]  # the source's cells as they were typed, for `write` to pass through
     place: Callable[[int], str]  # words for a position in `cells`, such as "line 7 of a.csv"
     findings: list[Finding] = field(default_factory=list)
     reading: list[str] = field(default_factory=list)  # a sentence on each source's layout
@@ -118,7 +118,7 @@ class Table:
 
     def cell(self, name: str, row: int) -> str | None:
         """A cell as it was typed, if the source held text."""
-        typed = self.cells[int(self.rows[row]), name] if name in self.cells else None
+        typed = self.cells[name][int(self.rows[row])] if name in self.cells else None
         return typed.strip() if isinstance(typed, str) else None
 
     def column(self, name: str, purpose: str) -> Column:
@@ -135,7 +135,7 @@ def _letters(text: str) -> str:
 
 
 class Names:
-    """Finds a column by its name or, if only one fits, whatever its case, spaces and underscores."""
+    """Finds a name as it is or, if only one fits, whatever its case, spaces and underscores."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._exact = dict.fromkeys(names)

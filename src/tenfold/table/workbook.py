@@ -89,7 +89,7 @@ def _choose_sheet(book: Any, source: str, wanted: str | int | None) -> tuple[str
 
 
 def _with_exact_numbers(texts: pl.DataFrame, floats: pl.DataFrame) -> pl.DataFrame:
-    """As text, fastexcel rounds numbers to nine decimals; so those are taken from a second reading."""
+    """As text, fastexcel rounds numbers to nine decimals; so those come from a second reading."""
     columns = []
     for text, exact in zip(texts, floats, strict=True):
         rounded = text.cast(pl.Float64, strict=False)

@@ -1,6 +1,7 @@
 """Writing rows as CSV, Parquet or Excel. In CSV and Excel, text cannot run as a formula."""
 
 import gzip
+import itertools
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,7 +15,8 @@ from tenfold.core.errors import InputError
 from tenfold.core.files import atomic_path, scratch_folder
 from tenfold.core.wording import listing, printable
 from tenfold.table import numbers
-from tenfold.table.types import BLANK, Column, Table
+from tenfold.table.cells import Rows, as_frame, height
+from tenfold.table.types import BLANK, Column, Names, Table
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
@@ -24,26 +26,24 @@ _PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,14})$"
 _PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?$"
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 
-Rows = pl.DataFrame
-
 
 def beside_input(table: Table, added: Mapping[str, Array | Sequence[str]]) -> Rows:
     """The table's cells as they were typed, and then the added columns."""
-    frame = table.cells if len(table) == table.cells.height else table.cells[table.rows]
-    frame = frame.with_columns(pl.selectors.enum().cast(pl.String))
-    taken = {*frame.columns, *added}
-    for name in added:
-        if name in frame:
-            kept = f"{name}_input"
-            while kept in taken:
-                kept += "_"
-            frame = frame.rename({name: kept})
-    return frame.hstack([pl.Series(name, values) for name, values in added.items()])
+    rows = {}
+    for name, column in table.cells.items():
+        kept = f"{name}_input" if name in added else name
+        while kept != name and (kept in table.cells or kept in added):
+            kept += "_"
+        column = column if len(table) == len(column) else column.gather(table.rows)
+        rows[kept] = (
+            column.cast(pl.String) if isinstance(column.dtype, pl.Enum | pl.Categorical) else column
+        )
+    return rows | {name: pl.Series(values) for name, values in added.items()}
 
 
 def cleaned(table: Table) -> Rows:
     """The table as it was understood."""
-    return pl.DataFrame([_series(column).alias(name) for name, column in table.columns.items()])
+    return {name: _series(column) for name, column in table.columns.items()}
 
 
 def _series(column: Column) -> pl.Series:
@@ -66,7 +66,7 @@ def check_suffix(path: Path) -> None:
 
 
 def write_rows(batches: Iterable[Rows], path: Path | None) -> None:
-    """Write the batches one after another: whole or not at all to `path`, or else as CSV to stdout."""
+    """Write the batches in turn: whole or not at all to `path`, or else as CSV to stdout."""
     if path is None:
         return write_csv(
             _aligned(batches), _Terminal() if sys.stdout.isatty() else sys.stdout.buffer
@@ -99,19 +99,19 @@ class _Terminal:
 
 def _aligned(batches: Iterable[Rows]) -> Iterator[Rows]:
     """Batches from several files, in the columns of the first."""
-    columns: list[str] = []
-    for frame in batches:
-        columns = columns or frame.columns
-        if frame.columns != columns:
-            if extra := [name for name in frame.columns if name not in columns]:
-                raise InputError(
-                    f"A later file has the columns {listing(extra)}, which the first lacks. "
-                    "Name the file with all the columns first, or predict each file on its own."
-                )
-            frame = frame.select(
-                pl.col(name) if name in frame else pl.lit(None).alias(name) for name in columns
+    names: list[str] = []
+    for rows in batches:
+        names = names or list(rows)
+        known = Names(names)
+        matched = {known.find(name): column for name, column in rows.items()}
+        if len(matched) < len(rows) or None in matched:
+            raise InputError(
+                f"A later file has the columns {listing(rows.keys() - set(names))}, which the "
+                "first lacks. Name the file with all the columns first, or predict each file on "
+                "its own."
             )
-        yield frame
+        blank = pl.Series([], dtype=pl.Null).clear(height(rows))
+        yield {name: matched.get(name, blank) for name in names}
 
 
 def _defused(texts: pl.Series) -> pl.Series:
@@ -119,87 +119,81 @@ def _defused(texts: pl.Series) -> pl.Series:
     if not risky.any():
         return texts
     risky = (risky & ~texts.str.contains(_HARMLESS)).fill_null(False)
-    return ("'" + texts).zip_with(risky, texts).alias(texts.name)
-
-
-def _is_text(column: pl.Series) -> bool:
-    return isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum)
+    return ("'" + texts).zip_with(risky, texts)
 
 
 def write_csv(batches: Iterable[Rows], stream: Any, separator: str = ",") -> None:
-    for index, frame in enumerate(batches):
-        if index == 0:
-            names = _defused(pl.Series(frame.columns, dtype=pl.String))
-            header = pl.DataFrame([names.to_list()], orient="row")
-            stream.write(header.write_csv(include_header=False, separator=separator).encode())
-        columns = [
-            _defused(c.cast(pl.String))
-            if _is_text(c)
-            else c.dt.to_string("iso")
-            if c.dtype == pl.Duration
-            else c
-            for c in frame
-        ]
-        text = pl.DataFrame(columns).write_csv(
+    def write(rows: Rows) -> None:
+        text = as_frame({name: _for_csv(column) for name, column in rows.items()}).write_csv(
             include_header=False, separator=separator, datetime_format="%Y-%m-%d %H:%M:%S%.f"
         )
         stream.write(text.encode())
+
+    for index, rows in enumerate(batches):
+        if index == 0:
+            write({name: pl.Series([name]) for name in rows})
+        write(rows)
     stream.flush()
+
+
+def _for_csv(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Duration or getattr(column.dtype, "time_zone", None):
+        return column.dt.to_string("iso")
+    return _defused(column) if column.dtype == pl.String else column
 
 
 def _write_parquet(batches: Iterable[Rows], path: Path) -> None:
     """Through temporary parts, since a column of text is only known to be numbers at the end."""
     with scratch_folder() as folder:
-        parts = []
+        parts, names = [], []
         integers: dict[str, bool] = {}
         floats: dict[str, bool] = {}
-        for index, frame in enumerate(batches):
+        for index, rows in enumerate(batches):
+            frame, names = as_frame(rows), list(rows)
             for column in frame:
                 for plain, pattern in ((integers, _PLAIN_INTEGER), (floats, _PLAIN_NUMBER)):
                     so_far = plain.get(column.name, True) and column.dtype == pl.String
                     plain[column.name] = so_far and bool(column.str.contains(pattern).all())
             frame.write_parquet(folder / f"{index}.parquet", compression="lz4")
             parts.append(pl.scan_parquet(folder / f"{index}.parquet", glob=False))
-        types: dict[str, Any] = {
-            name: pl.Int64 if integers[name] else pl.Float64
-            for name, plain in floats.items()
-            if plain
+        types: dict[Any, Any] = {
+            key: pl.Int64 if integers[key] else pl.Float64 for key, plain in floats.items() if plain
         }
-        pl.concat(parts, how="vertical_relaxed", parallel=False).cast(types).sink_parquet(path)
+        whole = pl.concat(parts, how="vertical_relaxed", parallel=False).cast(types)
+        whole.rename({str(index): name for index, name in enumerate(names)}).sink_parquet(path)
 
 
 def _write_excel(batches: Iterable[Rows], path: Path) -> None:
     import xlsxwriter
 
-    with scratch_folder() as folder:
-        settings = {
-            "constant_memory": True,
-            "tmpdir": folder,
-            "strings_to_formulas": False,
-            "strings_to_urls": False,
-            "remove_timezone": True,
-            "default_date_format": "yyyy-mm-dd hh:mm:ss",
-        }
-        with xlsxwriter.Workbook(path, settings) as book:
-            sheet, row = book.add_worksheet(), 0
-            # The general method would still turn {=...} into an array formula.
-            sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-            for frame in batches:
-                _check_fits_excel(frame, max(row, 1))
-                rows = zip(*map(_excel_cells, frame), strict=True)
-                for cells in [frame.columns, *rows] if row == 0 else rows:
-                    sheet.write_row(row, 0, cells)
-                    row += 1
+    settings = {
+        "constant_memory": True,
+        "remove_timezone": True,
+        "default_date_format": "yyyy-mm-dd hh:mm:ss",
+    }
+    with (
+        scratch_folder() as folder,
+        xlsxwriter.Workbook(path, settings | {"tmpdir": folder}) as book,
+    ):
+        sheet, n_written = book.add_worksheet(), 0
+        # Left to itself, XlsxWriter would make formulas and links out of text.
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        for rows in batches:
+            _check_fits_excel(rows, max(n_written, 1))
+            lines = zip(*map(_excel_cells, rows.values()), strict=True)
+            for cells in lines if n_written else itertools.chain([tuple(rows)], lines):
+                sheet.write_row(n_written, 0, cells)
+                n_written += 1
 
 
-def _check_fits_excel(frame: Rows, n_written: int) -> None:
-    too_long = any(
-        (c.str.len_chars() > _EXCEL_CHARACTERS).any() for c in frame if c.dtype == pl.String
-    )
-    if n_written + frame.height > _EXCEL_ROWS or frame.width > _EXCEL_COLUMNS or too_long:
+def _check_fits_excel(rows: Rows, n_written: int) -> None:
+    texts = (column for column in rows.values() if column.dtype == pl.String)
+    too_long = any((column.str.len_chars() > _EXCEL_CHARACTERS).any() for column in texts)
+    if n_written + height(rows) > _EXCEL_ROWS or len(rows) > _EXCEL_COLUMNS or too_long:
         raise InputError(
-            f"A sheet holds {_EXCEL_ROWS:,} rows, {_EXCEL_COLUMNS:,} columns and {_EXCEL_CHARACTERS:,} characters "
-            "in a cell, and this table needs more. Write .csv or .parquet instead."
+            f"A sheet holds {_EXCEL_ROWS:,} rows, {_EXCEL_COLUMNS:,} columns and "
+            f"{_EXCEL_CHARACTERS:,} characters in a cell, and this table needs more. "
+            "Write .csv or .parquet instead."
         )
 
 

@@ -70,7 +70,7 @@ class ColumnEncoder(Protocol):
 
 @dataclass(frozen=True)
 class NumberEncoder:
-    """For trees, the number. Otherwise a blank becomes the median, with an indicator if any was seen."""
+    """For trees, the number. Otherwise a blank is the median, with an indicator if any was seen."""
 
     fill: float | None = None
     low: float = 0.0  # what the infinities become

@@ -1,5 +1,6 @@
 """A table as a matrix of numbers. Whatever this learns, it learns from training rows alone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from tenfold.workflow.column_encoders import (
     Training,
 )
 
-_ENCODERS = {
+_ENCODERS: dict[str, Callable[[Column, Training], tuple[ColumnEncoder, list[Feature]]]] = {
     "number": NumberEncoder.learn,
     "date": DateEncoder.learn,
     "category": CategoryEncoder.learn,

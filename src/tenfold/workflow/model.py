@@ -40,7 +40,10 @@ class Model:
     n_rows: int
 
     def __repr__(self) -> str:
-        return f"<Tenfold model of {self.target.format.name!r}: {self.name}, from {self.n_rows:,} rows>"
+        return (
+            f"<Tenfold model of {self.target.format.name!r}: {self.name}, from {self.n_rows:,} "
+            "rows>"
+        )
 
     @property
     def classes_(self) -> Array:

@@ -49,12 +49,17 @@ class Partition:
 def partition(data: Any, options: FitOptions) -> Partition:
     table = _read(data, options)
     roles = Roles.find(table, options)
+    if options.task == "regression" and table.columns[roles.target].blanks.all():
+        raise InputError(
+            f"The target {roles.target!r} holds no numbers, so it does not suit --task regression."
+        )
     labelled, unlabelled = split_off_unlabelled(table, roles.target)
     findings = list(table.findings)
     if len(unlabelled):
         message = (
-            f"{counted(len(unlabelled), 'row')} with no {roles.target!r} {'is' if len(unlabelled) == 1 else 'are'} left out of "
-            f"training and testing, and predicted instead; the first is on {unlabelled.where(0)}."
+            f"{counted(len(unlabelled), 'row')} with no {roles.target!r} "
+            f"{'is' if len(unlabelled) == 1 else 'are'} left out of training and testing, and "
+            f"predicted instead; the first is on {unlabelled.where(0)}."
         )
         findings.append(Finding("no_target", [roles.target], "dropped", message))
     weight = roles.weights(labelled)
@@ -64,8 +69,8 @@ def partition(data: Any, options: FitOptions) -> Partition:
         labelled = labelled.take(np.flatnonzero(weight))
     if len(labelled) < FEWEST_ROWS:
         raise InputError(
-            f"{table.source} has {counted(len(labelled), 'row')} with a target, which is too few to train and test on. "
-            f"At least {FEWEST_ROWS} are needed."
+            f"{table.source} has {counted(len(labelled), 'row')} with a target, which is too few "
+            f"to train and test on. At least {FEWEST_ROWS} are needed."
         )
     classification, reason = infer_task(labelled, labelled.columns[roles.target], options.task)
 
@@ -81,11 +86,15 @@ def partition(data: Any, options: FitOptions) -> Partition:
         )
         if len(train) < FEWEST_ROWS / 2 or not len(test):
             raise InputError(
-                f"Holding out {share:.0%} of the rows ({words}) leaves {len(train):,} to train on and {len(test):,} to test on. "
-                f"Change --holdout{', or use a column with more groups or times' if rules else ''}."
+                f"Holding out {share:.0%} of the rows ({words}) leaves {len(train):,} to train on "
+                f"and {len(test):,} to test on. Change "
+                f"--holdout{', or use a column with more groups or times' if rules else ''}."
             )
         if n_lost := len(labelled) - len(train) - len(test):
-            message = f"Left out, as late rows of a group that is in the training rows: {counted(n_lost, 'row')}."
+            message = (
+                "Left out, as late rows of a group that is in the training rows: "
+                f"{counted(n_lost, 'row')}."
+            )
             findings.append(Finding("split", [str(roles.group)], "dropped", message))
         training, held_out = labelled.take(train), labelled.take(test)
     return Partition(roles, classification, reason, training, held_out, unlabelled, findings, words)

@@ -83,8 +83,9 @@ class Result:
         if self.rows["test"]:
             return self.evaluation.headline("test rows")
         return (
-            f"{METRICS[self.metric].title} {figure(self.cv_score)} by cross-validation, against {figure(self.baseline_score)} for a baseline "
-            "that ignores the features. This score is optimistic, since it chose the model; no rows were held out to test it."
+            f"{METRICS[self.metric].title} {figure(self.cv_score)} by cross-validation, against "
+            f"{figure(self.baseline_score)} for a baseline that ignores the features. This score "
+            "is optimistic, since it chose the model; no rows were held out to test it."
         )
 
     def to_json(self) -> str:
@@ -115,4 +116,7 @@ class Result:
         return json.dumps(content, indent=2, allow_nan=False, default=dataclasses.asdict)
 
     def __repr__(self) -> str:
-        return f"<Tenfold result for {self.model.target.format.name!r}: {self.model.name}. {self.headline}>"
+        return (
+            f"<Tenfold result for {self.model.target.format.name!r}: {self.model.name}. "
+            f"{self.headline}>"
+        )

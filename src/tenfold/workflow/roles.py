@@ -51,8 +51,8 @@ class Roles:
         unusable = ~np.isfinite(values) | (values < 0)
         if unusable.any():
             raise InputError(
-                f"The weight {self.weight!r} is blank, negative or not a number on {table.where(int(unusable.argmax()))}. "
-                "Give every row a weight of 0 or more."
+                f"The weight {self.weight!r} is blank, negative or not a number on "
+                f"{table.where(int(unusable.argmax()))}. Give every row a weight of 0 or more."
             )
         if not values.any():
             raise InputError(f"The weight {self.weight!r} is 0 on every row.")
@@ -71,8 +71,9 @@ class Roles:
             column = table.columns[self.time]
             if column.levels is not None:
                 raise InputError(
-                    f"--time-column {self.time!r} must hold dates or numbers, but holds {listing(column.labels, 3)}. "
-                    f"If those are codes in order, add --kind '{self.time}=number'."
+                    f"--time-column {self.time!r} must hold dates or numbers, but holds "
+                    f"{listing(column.labels, 3)}. If those are codes in order, add --kind "
+                    f"'{self.time}=number'."
                 )
             if not np.isfinite(times := column.values).all():
                 place = table.where(int(np.isfinite(times).argmin()))
@@ -98,7 +99,7 @@ class Roles:
         if len(flawed) == len(names):
             reasons = (
                 " ".join(finding.message for finding in findings)
-                or f"Its only column is {self.target!r}; if it has more, name their separator with --separator."
+                or f"Its only column is {self.target!r}. If it has more, give their --separator."
             )
             raise InputError(f"{training.source} has no column to learn from. {reasons}")
         return [name for name in names if name not in flawed], findings

@@ -81,7 +81,10 @@ def run(data: Any, options: FitOptions, progress: Progress) -> Result:
             )
             target, all_rows = _labelled(everything, parts, features, options, positive)
             model = _refit(winner, all_rows, target, len(folds), parts, metric, options)
-            message = f"The saved model was trained again on all {len(all_rows.y):,} rows. The scores are those of the model before that."
+            message = (
+                f"The saved model was trained again on all {len(all_rows.y):,} rows. The scores "
+                "are those of the model before that."
+            )
             findings.append(Finding("refit_all", [], "adjusted", message))
 
     n_test = 0 if test_rows is None else evaluation.n_rows
@@ -93,7 +96,7 @@ def run(data: Any, options: FitOptions, progress: Progress) -> Result:
         source=parts.training.source,
         task_reason=parts.task_reason,
         metric_reason=metric_reason,
-        split=f"{counted(len(rows.y), 'row')} to train on, in {counted(len(folds), 'fold')}; {tested}",
+        split=f"{len(rows.y):,} rows to train on, in {counted(len(folds), 'fold')}; {tested}",
         rows={"train": len(rows.y), "test": n_test},
         leaderboard=[
             Entry(t.candidate.name, score, round(t.seconds, 3), t.params) for score, t in ranked

@@ -168,7 +168,7 @@ def choose_metric(task: str, asked: str | None, rarest_class_rows: int) -> tuple
 
 
 def smooth_loss(outcome: Outcome) -> float:
-    """What the learners minimise: steadier than any metric that depends on a threshold or on ranks."""
+    """What the learners minimise: steadier than a metric of thresholds or of ranks."""
     return METRICS["mse" if outcome.predicted.ndim == 1 else "log_loss"].compute(outcome)
 
 

@@ -38,7 +38,7 @@ class Splitter:
         return hold_out(self.n_rows, share, rng, self.strata)
 
     def folds(self, n_folds: int) -> list[Fold]:
-        """Up to `n_folds` folds. By time, each tests the next stretch and trains on all before it."""
+        """Up to `n_folds` folds. By time, each tests a stretch and trains on all before it."""
         rng = np.random.default_rng([self.seed, 1])
         if self.times is not None:
             cuts = [*np.unique(self._cuts(np.arange(1, n_folds + 1) / (n_folds + 1))), np.inf]
@@ -63,7 +63,7 @@ class Splitter:
         return distinct[1:][[np.abs(before - share).argmin() for share in shares]]
 
     def _around(self, start: float, stop: float) -> Fold:
-        """The rows before `start`, and those from then until `stop`, less any of an earlier group."""
+        """The rows before `start`, and those from then to `stop` whose group is new."""
         assert self.times is not None
         earlier, tested = self.times < start, (self.times >= start) & (self.times < stop)
         if self.groups is not None:

@@ -8,7 +8,7 @@ import numpy as np
 from tenfold.core.arrays import Array
 from tenfold.core.errors import InputError
 from tenfold.core.wording import counted, excerpt, listing, suggestion
-from tenfold.table.labels import NO, YES, as_labels, match_labels, number_label
+from tenfold.table.labels import NO, YES, as_labels, match_labels
 from tenfold.table.types import BLANK, Column, Format, Table, fold
 
 MOST_CLASSES = 1000
@@ -22,6 +22,7 @@ class Target:
     format: Format
     task: str  # "binary", "multiclass" or "regression"
     labels: list[str]  # the classes as the user spells them; empty for regression
+    keys: list[str]  # the same as the reader spells them, which differs for numbers
     classes: Array  # the same as Python users get them: numbers, booleans or strings
     positive: int | None  # the position of the class to detect
 
@@ -31,16 +32,11 @@ class Target:
         if self.task == "regression":
             return column.values, []
         labels, codes = as_labels(column)
-        known = (
-            self.labels
-            if self.format.kind != "number"
-            else list(map(number_label, self.classes.astype(float).tolist()))
-        )
-        positions = match_labels(labels, known)
+        positions = match_labels(labels, self.keys)
         new = [
             code for code in np.unique(codes).tolist() if code != BLANK and positions[code] == BLANK
         ]
-        positions[new] = len(known) + np.arange(len(new))
+        positions[new] = len(self.keys) + np.arange(len(new))
         return positions[codes].astype(np.intp), [labels[code] for code in new]
 
 
@@ -49,7 +45,8 @@ def infer_task(table: Table, column: Column, asked: str | None) -> tuple[bool, s
     name = column.name
     if column.format.kind == "date":
         raise InputError(
-            f"The target {name!r} holds dates. Predict a number instead, such as the days until then."
+            f"The target {name!r} holds dates. Predict a number instead, such as the days until "
+            "then."
         )
     if column.levels is None:
         check_finite(table, column)
@@ -71,7 +68,8 @@ def infer_task(table: Table, column: Column, asked: str | None) -> tuple[bool, s
         few = len(distinct) <= min(_MOST_NUMBERED_CLASSES, len(table) / _ROWS_PER_NUMBERED_CLASS)
         classes = few and bool((distinct == np.rint(distinct)).all())
         reason = (
-            f"{name!r} has only {len(distinct)} values, all whole numbers; --task regression treats them as amounts"
+            f"{name!r} has only {len(distinct)} values, all whole numbers; --task regression "
+            "treats them as amounts"
             if classes
             else f"{name!r} is a number with {len(distinct):,} different values"
         )
@@ -82,8 +80,8 @@ def infer_task(table: Table, column: Column, asked: str | None) -> tuple[bool, s
             else "too few rows share one to learn from"
         )
         raise InputError(
-            f"The target {name!r} has {len(distinct):,} classes in {len(table):,} rows, and {limit}. "
-            "Merge the rare classes or, if it is an amount, use --task regression."
+            f"The target {name!r} has {len(distinct):,} classes in {len(table):,} rows, and "
+            f"{limit}. Merge the rare classes or, if it is an amount, use --task regression."
         )
     return classes, reason
 
@@ -94,49 +92,47 @@ def check_finite(table: Table, column: Column) -> None:
         row = int(huge.argmax())
         size = "infinite" if np.isinf(column.values[row]) else f"too large ({column.values[row]:g})"
         raise InputError(
-            f"The target {column.name!r} is {size} on {table.where(row)}. Correct the cell, or leave it blank."
+            f"The target {column.name!r} is {size} on {table.where(row)}. Correct the cell, or "
+            "leave it blank."
         )
 
 
 def learn_target(table: Table, column: Column, classification: bool, positive: Any) -> Target:
     """The target as these training rows show it."""
-    labels: list[str] = []
-    classes, counts = np.empty(0), np.empty(0)
+    keys: list[str] = []
+    labels = keys
+    counts: Array = np.empty(0)
     if classification:
         spellings, codes = as_labels(column)
         present, first_rows, counts = np.unique(codes, return_index=True, return_counts=True)
-        labels = [spellings[code] for code in present]
-        classes = _python_labels(column, labels)
+        labels = keys = [spellings[code] for code in present]
         if column.levels is None:
             labels = [
-                table.cell(column.name, row) or label
-                for row, label in zip(first_rows, labels, strict=True)
+                table.cell(column.name, row) or key
+                for row, key in zip(first_rows, keys, strict=True)
             ]
         if len(labels) < 2:
             raise InputError(
-                f"All the training rows have the class {excerpt(labels[0])}. Lower --holdout, or split them another way."
+                f"All the training rows have the class {excerpt(labels[0])}. "
+                "Lower --holdout, or split them another way."
             )
     if len(labels) != 2 and positive is not None:
         raise InputError(
             f"--positive is for a target with two classes, which {column.name!r} is not."
         )
     task = "regression" if not labels else "binary" if len(labels) == 2 else "multiclass"
+    chosen = _positive(labels, counts, positive) if task == "binary" else None
     return Target(
-        column.format,
-        task,
-        labels,
-        classes,
-        _positive(labels, counts, positive) if task == "binary" else None,
+        column.format, task, labels, keys, _python_labels(column.format, labels, keys), chosen
     )
 
 
-def _python_labels(column: Column, labels: list[str]) -> Array:
-    stored_as = column.format.stored_as
-    if stored_as == "boolean":
-        return np.array([label == "true" for label in labels])
-    if column.levels is None or stored_as == "number":
-        whole = all(label.lstrip("-").isdecimal() for label in labels)
-        return np.array([int(label) if whole else float(label) for label in labels])
+def _python_labels(format_: Format, labels: list[str], keys: list[str]) -> Array:
+    if format_.stored_as == "boolean":
+        return np.array([key in ("true", "1") for key in keys])
+    if format_.stored_as == "number" or (format_.kind == "number" and format_.stored_as is None):
+        whole = all(key.lstrip("-").isdecimal() for key in keys)
+        return np.array([int(key) if whole else float(key) for key in keys])
     return np.array(labels, dtype=object)
 
 
@@ -145,7 +141,8 @@ def _positive(labels: list[str], counts: Array, asked: Any) -> int:
         position = int(match_labels([str(asked)], labels)[0])
         if position == BLANK:
             raise InputError(
-                f"--positive {asked!r} is not one of the classes, {listing(labels)}. {suggestion(str(asked), labels)}"
+                f"--positive {asked!r} is not one of the classes, {listing(labels)}. "
+                f"{suggestion(str(asked), labels)}"
             )
         return position
     for position, label in enumerate(labels):

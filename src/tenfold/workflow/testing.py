@@ -48,8 +48,9 @@ class Evaluation:
             low > self.baseline_score if metric.higher_is_better else high < self.baseline_score
         )
         return (
-            f"{metric.title} {figure(self.score)} on {place} (95% interval {figure(low)} to {figure(high)}), "
-            f"against {figure(self.baseline_score)} for a baseline that ignores the features."
+            f"{metric.title} {figure(self.score)} on {place} (95% interval {figure(low)} to "
+            f"{figure(high)}), against {figure(self.baseline_score)} for a baseline that ignores "
+            "the features."
             + ("" if beaten else " These rows do not show that the model beats the baseline.")
         )
 
@@ -67,7 +68,7 @@ class Evaluation:
 
 
 def evaluate_source(model: Model, data: Any, options: ReadOptions) -> Evaluation:
-    """Read new rows with their target, and their weights and groups if they have them, and score them."""
+    """Read and score new rows, with their weights and groups if they have them."""
     extras = [
         Format(name, kind)
         for name, kind in ((model.weight, "number"), (model.group, "category"))
@@ -93,7 +94,10 @@ def evaluate_on(model: Model, table: Table, seed: int = 0) -> Evaluation:
     name, findings = model.target.format.name, []
     table, unlabelled = split_off_unlabelled(table, name)
     if len(unlabelled):
-        message = f"{counted(len(unlabelled), 'row')} of {table.source} had no {name!r}, and went unscored."
+        message = (
+            f"{counted(len(unlabelled), 'row')} of {table.source} had no {name!r}, and went "
+            "unscored."
+        )
         findings.append(Finding("no_target", [name], "dropped", message))
     if model.target.task == "regression":
         check_finite(table, table.columns[name])
@@ -102,10 +106,14 @@ def evaluate_on(model: Model, table: Table, seed: int = 0) -> Evaluation:
         n_new = int(np.sum(truth >= len(model.target.labels)))
         if n_new == len(truth):
             raise InputError(
-                f"The test rows have the classes {listing(new_labels, 5)}, but the model knows only "
-                f"{listing(model.target.labels, 5)}. Use the same labels, or split the rows another way."
+                f"The test rows have the classes {listing(new_labels, 5)}, but the model knows "
+                f"only {listing(model.target.labels, 5)}. Use the same labels, or split the rows "
+                "another way."
             )
-        message = f"No training row has the class of {counted(n_new, 'test row')}, which the model therefore gets wrong: {listing(new_labels)}."
+        message = (
+            f"No training row has the class of {counted(n_new, 'test row')}, which the model "
+            f"therefore gets wrong: {listing(new_labels)}."
+        )
         findings.append(Finding("new_classes", [name], "noted", message))
     roles = Roles(name, model.weight, model.group)
     outcome = Outcome(
@@ -141,7 +149,10 @@ def assess(
     scores = {m.name: (m.score(outcome), m.score(constant)) for m in (metric, *shown)}
     score, baseline_score = scores[metric.name]
     if score is None:
-        message = f"These {counted(len(outcome.truth), 'row')} are too few, or too alike in their target, to give {metric.title}."
+        message = (
+            f"These {counted(len(outcome.truth), 'row')} are too few, or too alike in their "
+            f"target, to give {metric.title}."
+        )
         findings = [*findings, Finding("no_score", [], "noted", message)]
     coverage = None
     if task == "regression":

@@ -17,7 +17,7 @@ from tenfold.learners.linear.design import augmented_blocks, float64_blocks
 from tenfold.learners.linear.problem import Problem, Solution
 
 # Each refinement shrinks the error by about condition number × epsilon, which may be this much.
-_SLOWEST_CONTRACTION = {np.float32: 3e-2, np.float64: 1e-6}
+_SLOWEST_CONTRACTION: dict[type, float] = {np.float32: 3e-2, np.float64: 1e-6}
 _MOST_REFINEMENTS = 6
 _ACCURACY = {np.dtype(np.float32): 1e-5, np.dtype(np.float64): 1e-10}
 

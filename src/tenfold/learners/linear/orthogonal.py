@@ -82,7 +82,7 @@ def _shard_triangle(rows: Rows, shift: Array, scale: Array) -> Array:
 
 
 def _triangle(matrix: Array) -> Array:
-    return np.linalg.qr(matrix, mode="r")
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def wide_factor(problem: Problem) -> Factor:

@@ -11,7 +11,7 @@ import numpy as np
 from tenfold.core.arrays import Array
 from tenfold.learners.trees.edges import MAX_BINS
 from tenfold.learners.trees.layout import LARGEST
-from tenfold.native.jit import inline, kernel, unsigned
+from tenfold.native.jit import inline, kernel, signed, unsigned
 from tenfold.native.simd import prefetch, reinterpret
 
 # On each side of the middle: 16 powers of two, of 64 cells each.
@@ -44,12 +44,12 @@ class Binner(NamedTuple):
 
 
 @inline
-def _coarse_bits(distance: float) -> int:
+def _coarse_bits(distance: float | np.float32) -> np.int32:
     return np.int32(reinterpret(abs(np.float32(distance)), np.int32) >> _DROPPED_BITS)
 
 
 @inline
-def _cell(value: float, middle: float, nearest: int) -> int:
+def _cell(value: float, middle: float, nearest: np.int32) -> np.int32:
     """It never falls as the value rises."""
     distance = np.float32(value - middle)
     out = min(max(np.int32(_coarse_bits(distance) - nearest), np.int32(0)), np.int32(_SIDE - 1))
@@ -71,7 +71,9 @@ def _index_cells(binner: Binner) -> None:
         binner.middles[column], binner.nearest[column] = middle, nearest
         start = 0
         for bin_ in range(1, n_edges + 2):
-            stop = _cell(edges[bin_], middle, nearest) + 1 if bin_ <= n_edges else _BLANK_CELL
+            stop = (
+                signed(_cell(edges[bin_], middle, nearest)) + 1 if bin_ <= n_edges else _BLANK_CELL
+            )
             cells = first_bins[start:stop]
             for cell in range(len(cells)):
                 cells[cell] = bin_

@@ -123,17 +123,12 @@ def _encode(estimator: Any, X: Any) -> Array:
 
 def _codes(column: Any, categories: Array) -> Array:
     if isinstance(column, np.ndarray) and column.dtype.kind == categories.dtype.kind == "f":
-        padded = np.append(categories, np.nan)
         # Most often the categories are 0, 1, 2, ... and the values are their own codes.
-        own = np.array_equal(categories, np.arange(len(categories)))
-        if own:
-            return np.where(
-                (column >= 0) & (column < len(categories)) & (column == np.floor(column)),
-                column,
-                np.nan,
-            )
-        codes = np.searchsorted(categories, column)
-        return np.where(padded[codes] == column, codes, np.nan)
+        if np.array_equal(categories, np.arange(len(categories))):
+            is_known = (column >= 0) & (column < len(categories)) & (column == np.floor(column))
+            return np.where(is_known, column, np.nan)
+        places = np.searchsorted(categories, column)
+        return np.where(np.append(categories, np.nan)[places] == column, places, np.nan)
     code_of = {value: code for code, value in enumerate(categories.tolist())}
     if hasattr(column, "factorize"):
         positions, values = column.factorize()

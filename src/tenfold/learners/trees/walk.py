@@ -13,12 +13,12 @@ SCRATCH_SIZE = 4 * _LANES
 
 @kernel
 def load_probes(X: Array, start: int, stop: int, features: Array, probes: Array) -> None:
-    """Copy each value twice: a blank as -inf for nodes that send it left, and as inf for the rest."""
+    """Copy each value twice: a blank as -inf for nodes that send it left, as inf for others."""
     for row in range(stop - start):
         source, target = X[start + row], probes[row]
         for index in range(len(features)):
             feature = unsigned(features[index])
-            value = np.float64(source[feature])
+            value: float = source[feature] * 1.0
             value = LARGEST if value > LARGEST else value
             target[feature + feature] = value if value == value else -np.inf
             target[feature + feature + unsigned(1)] = value if value == value else np.inf

@@ -128,14 +128,14 @@ class BaseBoosting(BaseEstimator):
         self.n_trees_per_iteration_ = len(booster.baseline)
         self.n_iter_ = len(self._trees) // self.n_trees_per_iteration_
         gains = np.concatenate([tree.gains for tree in booster.trees])
-        self.feature_importances_ = np.bincount(self._trees.features, gains, self.n_features_in_)
-        self.feature_importances_ /= gains.sum() or 1
+        totals = np.bincount(self._trees.features, gains, self.n_features_in_)
+        self.feature_importances_ = totals / (gains.sum() or 1)
         return self
 
     def path(
         self, X: Matrix, y: Array, sample_weight: Array | None, X_new: Matrix, values: list[Any]
     ) -> Iterator[Step]:
-        """Predictions for each `max_iter` in the rising `values`, from one run that never stops early."""
+        """Predictions for each `max_iter` in the rising `values`, from a single run."""
         model = clone(self).set_params(early_stopping=False)
         booster = model._begin(X, y, sample_weight, None, None, None)
         X_new = encode_columns(model, X_new)

@@ -106,8 +106,9 @@ def grow(
                     if side:
                         add_into(histogram[start:stop], counted[start:stop], signed(-1))
                     find_split(
-                        growth.found[seat.thread, side], nodes[child], histogram, seat.search_blocks,
-                        geometry, limits, penalties, seat.drawn, seat.categories,
+                        growth.found[seat.thread, side], nodes[child], histogram,
+                        seat.search_blocks, geometry, limits, penalties,
+                        seat.drawn, seat.categories,
                     )  # fmt: skip
         meet(team)
         if leads:

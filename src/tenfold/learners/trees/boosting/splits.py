@@ -21,7 +21,7 @@ from tenfold.learners.trees.boosting.records import (
     Penalties,
 )
 from tenfold.native.elementary import ROUNDER, ROUNDER_BITS, random_bits
-from tenfold.native.jit import inline, stage, unsigned
+from tenfold.native.jit import inline, signed, stage, unsigned
 from tenfold.native.simd import clamp, fma, lane, load, mask_bits, pick, reinterpret, select, splat
 
 # A gain below this share of the parent's score is rounding.
@@ -33,7 +33,7 @@ _FEWEST_CATEGORY_ROWS = 10
 class Totals(NamedTuple):
     gradient: float
     hessian: float
-    count: int
+    n_rows: int
     count_bits: int
     min_rows: int
 
@@ -56,7 +56,7 @@ def _children_score(gradient: Any, hessian: Any, totals: Totals, penalties: Pena
 
 @inline
 def _is_allowed(hessian: Any, count: Any, totals: Totals, penalties: Penalties) -> Any:
-    enough_rows = (count > totals.min_rows - 1) & (totals.count - totals.min_rows + 1 > count)
+    enough_rows = (count > totals.min_rows - 1) & (totals.n_rows - totals.min_rows + 1 > count)
     least = penalties.min_hessian
     return enough_rows & (hessian >= least) & (totals.hessian - least >= hessian)
 
@@ -103,7 +103,7 @@ def _record_numeric(
         split.right_bins[byte] = 0xFF << min(max(last_bin + 1 - 8 * byte, 0), 8)
     if lines[1] == 0:
         # No blank was seen here, so a new one follows the majority.
-        blanks_left = 2 * (mass & ((1 << totals.count_bits) - 1)) > totals.count
+        blanks_left = 2 * (mass & ((1 << totals.count_bits) - 1)) > totals.n_rows
     split.right_bins[0] |= 0 if blanks_left else 1
 
 
@@ -149,7 +149,7 @@ def _split_categories(
         for byte in range(SET_BYTES):
             split.right_bins[byte] = 0xFF
         for index in range(best_first, best_last + 1):
-            category = np.int64(order[index])
+            category = signed(order[index])
             split.right_bins[category >> 3] ^= 1 << (category & 7)
     return bar
 
