@@ -13,7 +13,7 @@ import psutil
 
 from benchmarks.cases import CASES, HELD_OUT_ROWS
 
-_REPEATS, _ENOUGH_SECONDS = 5, 4
+_REPEATS, _ENOUGH_SECONDS = 5, 2
 _WARM_UP_ROWS = 1000
 
 
@@ -22,15 +22,16 @@ def prepare(case, library, X, y):
     from sklearn.metrics import log_loss, root_mean_squared_error
 
     held, n_rows = slice(-HELD_OUT_ROWS, None), len(X) - HELD_OUT_ROWS
+    X_held = X[held]
     if case.container == "pandas":
         import pandas as pd
 
-        X = pd.DataFrame(X, columns=[f"x{i}" for i in range(X.shape[1])])
+        X, X_held = (pd.DataFrame(part).add_prefix("x") for part in (X[:n_rows], X_held))
 
     def error(model):
         if y.dtype.kind == "f":
-            return root_mean_squared_error(y[held], model.predict(X[held]))
-        return log_loss(y[held], model.predict_proba(X[held]))
+            return root_mean_squared_error(y[held], model.predict(X_held))
+        return log_loss(y[held], model.predict_proba(X_held))
 
     if case.job == "metric":
         metric = case.make(library)
@@ -73,7 +74,7 @@ def memory_of(work):
 
 def best_time(work):
     times = []
-    while len(times) < _REPEATS and (len(times) < 2 or sum(times) < _ENOUGH_SECONDS):
+    while len(times) < _REPEATS and sum(times) < _ENOUGH_SECONDS:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

@@ -278,3 +278,12 @@ def test_the_verdict(noise, n_columns, verdict, rng):
 def test_bad_input_gets_one_plain_message(change, options, message, customers):
     with pytest.raises(InputError, match=message):
         fit(change(customers), "left", **options)
+
+
+def test_the_row_number_of_a_sorted_table_is_left_out(rng):
+    frame = pd.DataFrame(
+        {"n": np.arange(1, 201), "x": rng.random(200), "y": np.sort(rng.random(200))}
+    )
+    assert fit(frame, "y", metric="r2", models="linear").test_score < 0.1
+    assert fit(frame, "y", keep="n", models="linear").model.columns == ["n", "x"]
+    assert fit(frame, "y", drop="x", models="linear").model.columns == ["n"]

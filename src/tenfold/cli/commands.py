@@ -172,6 +172,9 @@ def fit(
     ] = None,
     time_column: Annotated[str | None, _text("COLUMN", "Always test on later rows.")] = None,
     drop: Annotated[list[str] | None, _text("COLUMN", "Leave a column out. Repeats.")] = None,
+    keep: Annotated[
+        list[str] | None, _text("COLUMN", "Use a column that would be left out. Repeats.")
+    ] = None,
     weight: Annotated[str | None, _text("COLUMN", "The rows' weights.")] = None,
     models: Annotated[str | None, _text("LIST", "From linear, boosting. Default: both.")] = None,
     seed: Annotated[int | None, _text("N", "Default: 0.")] = None,

@@ -51,7 +51,7 @@ def thread_limit(n_jobs: int | None) -> Iterator[None]:
 
 def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`function` of each item, in order. Threads take the next item as they come free."""
-    n_threads = min(thread_count(), len(items))
+    n_threads = min(thread_count(), len(items)) if len(items) > 1 else 1
     if n_threads <= 1:
         stop_if_abandoned()
         return [function(item) for item in items]

@@ -25,12 +25,12 @@ def diagnose(baseline_loss: float, training_loss: float, validation_loss: float)
         return Diagnosis(
             "overfit",
             f"The model overfits. {evidence}",
-            ["Add more rows.", "Leave out columns that are only noise."],
+            ["More rows would usually help, and so may leaving out columns that are only noise."],
         )
     if fitted < _LITTLE_LEARNT:
         return Diagnosis(
             "underfit",
             f"The model underfits. {evidence}",
-            ["Add columns that say more about the target."],
+            ["Columns that say more about the target would usually help."],
         )
     return Diagnosis("balanced", f"The model neither underfits nor overfits much. {evidence}", [])

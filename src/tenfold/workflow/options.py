@@ -32,6 +32,7 @@ class FitOptions(ReadOptions):
     group: str | None = None
     time_column: str | None = None
     drop: Sequence[str] = ()
+    keep: Sequence[str] = ()
     weight: str | None = None
     models: Sequence[str] | None = None
     seed: int = 0
@@ -40,8 +41,11 @@ class FitOptions(ReadOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "target", str(self.target))
-        drop = [self.drop] if isinstance(self.drop, str) else self.drop
-        object.__setattr__(self, "drop", list(map(str, drop)))
+        for name in ("drop", "keep"):
+            names = getattr(self, name)
+            object.__setattr__(
+                self, name, [names] if isinstance(names, str) else list(map(str, names))
+            )
         if isinstance(self.models, str):
             object.__setattr__(self, "models", self.models.replace(",", " ").split())
         for name, rule in _RULES.items():

@@ -1,6 +1,5 @@
 """What each column is for: the target, a weight, a group, the time, a feature, or nothing."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,6 +15,12 @@ from tenfold.workflow.options import FitOptions
 from tenfold.workflow.splitter import Splitter
 
 _FEWEST_IDENTIFIERS = 20
+_FLAWS = {
+    "empty": "every training row is blank",
+    "constant": "every training row has the same value",
+    "identifier": "no two rows share a label",
+    "row_number": "it only numbers the rows (--keep brings it back)",
+}
 
 
 @dataclass(frozen=True)
@@ -83,35 +88,46 @@ class Roles:
         strata = as_labels(table.columns[self.target])[1] if classification else None
         return Splitter(len(table), seed, strata, self.groups(table), times)
 
-    def features(self, training: Table, dropped: Sequence[str]) -> tuple[list[str], list[Finding]]:
+    def features(self, training: Table, options: FitOptions) -> tuple[list[str], list[Finding]]:
         """The columns that a model may use, judged on the training rows."""
-        barred = {self.target, self.weight, self.group, *map(Names(training.columns).find, dropped)}
+        barred = {
+            self.target,
+            self.weight,
+            self.group,
+            *map(Names(training.columns).find, options.drop),
+        }
+        kept = {self.time, *(training.column(name, "to keep").name for name in options.keep)}
         names = [name for name in training.columns if name not in barred]
-        useless: dict[tuple[str, str], list[str]] = {}
-        for name in names:
-            if flaw := _flaw(training, name):
-                useless.setdefault(flaw, []).append(name)
-        findings = [
-            Finding(kind, columns, "dropped", f"Left out, as {words}: {listing(columns)}.")
-            for (kind, words), columns in useless.items()
-        ]
-        flawed = {name for finding in findings for name in finding.columns}
-        if len(flawed) == len(names):
-            reasons = (
-                " ".join(finding.message for finding in findings)
-                or f"Its only column is {self.target!r}. If it has more, give their --separator."
-            )
+        flaws = {
+            name: flaw for name in names if name not in kept and (flaw := _flaw(training, name))
+        }
+        if len(flaws) == len(names):
+            # With nothing else to go by, counting up is what there is to learn from.
+            flaws = {name: flaw for name, flaw in flaws.items() if flaw != "row_number"}
+        findings = []
+        for kind, words in _FLAWS.items():
+            if columns := [name for name in flaws if flaws[name] == kind]:
+                message = f"Left out, as {words}: {listing(columns)}."
+                findings.append(Finding(kind, columns, "dropped", message))
+        if len(flaws) == len(names):
+            alone = f"Its only column is {self.target!r}. If it has more, give their --separator."
+            reasons = " ".join(finding.message for finding in findings) or alone
             raise InputError(f"{training.source} has no column to learn from. {reasons}")
-        return [name for name in names if name not in flawed], findings
+        return [name for name in names if name not in flaws], findings
 
 
-def _flaw(table: Table, name: str) -> tuple[str, str] | None:
+def _flaw(table: Table, name: str) -> str | None:
     column = table.columns[name]
+    values, kind = column.values, column.format.kind
     if column.blanks.all():
-        return "empty", "every training row is blank"
-    if (column.values == column.values[0]).all():
-        return "constant", "every training row has the same value"
-    unique = column.format.kind == "category" and column.counts().max() == 1
-    if unique and len(table) >= _FEWEST_IDENTIFIERS and not column.blanks.any():
-        return "identifier", "no two rows share a label"
+        return "empty"
+    if (values == values[0]).all():
+        return "constant"
+    if len(table) < _FEWEST_IDENTIFIERS or column.blanks.any():
+        return None
+    if kind == "category" and column.counts().max() == 1:
+        return "identifier"
+    # In a sorted table, a row's number gives its target away.
+    if kind == "number" and (np.abs(values - table.rows) <= 1 + len(table) // 50).all():
+        return "row_number" if (np.diff(values) >= 1).all() and (values % 1 == 0).all() else None
     return None

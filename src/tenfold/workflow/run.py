@@ -36,7 +36,7 @@ def run(data: Any, options: FitOptions, progress: Progress) -> Result:
     families = choose_families(options.models)
     progress("Reading the table", 0)
     parts = partition(data, options)
-    features, findings = parts.roles.features(parts.training, options.drop)
+    features, findings = parts.roles.features(parts.training, options)
     test_rows = parts.test_rows(features, options)
     target, rows = _labelled(parts.training, parts, features, options, options.positive)
     rarest = int(np.bincount(rows.y).min()) if rows.n_classes else 0

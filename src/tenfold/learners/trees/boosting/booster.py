@@ -65,7 +65,8 @@ class Booster:
         validation: Sample | None,
         rng: np.random.Generator,
     ) -> None:
-        self.loss, self.rng, self.validation = loss, rng, validation
+        self.loss, self.validation = loss, validation
+        self._next_seed = int(rng.integers(2**62))
         self.baseline = loss.best_constant(training.y, training.weight)
         self.trees: list[Tree] = []
         n_rows, n_outputs = len(training.y), loss.n_outputs
@@ -100,14 +101,14 @@ class Booster:
         return np.repeat(self.baseline[:, None], n_rows, axis=1)
 
     def add_round(self) -> None:
-        with np.errstate(over="ignore", invalid="ignore"):
-            sizes = np.concatenate(self.shards.map(_Shard.differentiate, self.loss), axis=1)
-        sums = sizes.sum(axis=1).tolist()
+        sizes = self.shards.map(_Shard.differentiate, self.loss)
+        sums = np.add.reduce(np.concatenate(sizes, axis=1), axis=1).tolist()
         if not math.fsum(map(sum, sums)) < _LARGEST_SUM:
             raise ValueError(
                 "Boosting's gradients overflowed. Lower learning_rate, or scale the target down."
             )
-        seed, parts = int(self.rng.integers(2**62)), self.shards.parts
+        seed, parts = self._next_seed, self.shards.parts
+        self._next_seed += self.loss.n_outputs
 
         def grow(output: int) -> Tree:
             grower = self._take_grower()

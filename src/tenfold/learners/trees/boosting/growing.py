@@ -102,11 +102,9 @@ def grow(
             for side in range(2):
                 child = progress.remainder if side else progress.counted
                 if child != NONE and nodes[child].can_split:
-                    histogram = pool[nodes[child].histogram]
-                    if side:
-                        add_into(histogram[start:stop], counted[start:stop], signed(-1))
                     find_split(
-                        growth.found[seat.thread, side], nodes[child], histogram,
+                        growth.found[seat.thread, side], nodes[child],
+                        pool[nodes[child].histogram], counted[: side * len(counted)],
                         seat.search_blocks, geometry, limits, penalties,
                         seat.drawn, seat.categories,
                     )  # fmt: skip

@@ -103,5 +103,5 @@ def count(
 def add_into(total: Array, part: Array, sign: int) -> None:
     """total += sign * part, for a sign of 1 or -1."""
     flip = sign >> 1
-    for position in range(len(total)):
+    for position in range(len(part)):
         total[position] += (part[position] ^ flip) - flip

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Array
+from tenfold.learners.trees.boosting.histograms import add_into
 from tenfold.learners.trees.boosting.records import (
     BLOCK,
     LINE,
@@ -172,6 +173,7 @@ def find_split(
     split: Any,
     node: Any,
     histogram: Array,
+    sibling: Array,
     blocks: tuple[int, int],
     geometry: Geometry,
     limits: Limits,
@@ -179,7 +181,11 @@ def find_split(
     drawn: Array,
     scratch: Array,
 ) -> None:
-    """Write into `split` the node's best within a range of blocks. The first of equals wins."""
+    """Write into `split` the node's best within a range of blocks. The first of equals wins.
+
+    If `sibling` is not empty, the histogram is still the parent's, and the sibling's is taken off
+    each block just before it is searched, while that is in the cache.
+    """
     first_block, last_block = blocks
     bits, starts = geometry.count_bits, geometry.block_starts
     gradient, hessian = np.float64(node.gradient), np.float64(node.mass >> bits)
@@ -192,6 +198,7 @@ def find_split(
     split.slot, best_bin, best_blanks_left = NONE, 0, False
     for block in range(first_block, min(last_block, geometry.numeric_blocks)):
         lines = histogram[starts[block] : starts[block + 1]]
+        add_into(lines, sibling[starts[block] : starts[block + 1]], signed(-1))
         has_blanks = mask_bits(pick(load(lines, 0, LINE), 1, 5, 3, 7) > 0) > 0
         for blanks_left in range(1 + has_blanks):
             scores, bins = _scan_numeric(lines, blanks_left, bar, totals, penalties)
@@ -203,7 +210,10 @@ def find_split(
         lines = histogram[starts[split.slot // BLOCK] + PAIR_AT[split.slot % BLOCK] :]
         _record_numeric(split, lines, best_bin, best_blanks_left, totals)
 
-    for slot in range(BLOCK * max(first_block, geometry.numeric_blocks), BLOCK * last_block):
+    first_block = min(max(first_block, geometry.numeric_blocks), last_block)
+    start, stop = starts[first_block], starts[last_block]
+    add_into(histogram[start:stop], sibling[start:stop], signed(-1))
+    for slot in range(BLOCK * first_block, BLOCK * last_block):
         if drawn[slot]:
             lines = histogram[starts[slot // BLOCK] + PAIR_AT[slot % BLOCK] :]
             n_bins = geometry.slot_bins[slot]
