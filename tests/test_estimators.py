@@ -36,7 +36,7 @@ def quick(cls):
 def expected_failures(estimator):
     """Only checks that scikit-learn's own class of that name is also excused from."""
     name = type(estimator).__name__
-    if name.startswith(("HistGradientBoosting", "LogisticRegression")):
+    if name.startswith(("HistGradientBoosting", "LogisticRegression", "RandomForest", "AdaBoost")):
         reason = "row counts or the stopping point differ between weighted and repeated rows"
         return {
             f"check_sample_weight_equivalence_on_{kind}_data": reason

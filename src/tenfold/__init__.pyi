@@ -14,6 +14,17 @@ from .learners.trees.boosting.estimators import (
 from .learners.trees.boosting.estimators import (
     HistGradientBoostingRegressor as HistGradientBoostingRegressor,
 )
+from .learners.trees.cart.adaboost import AdaBoostClassifier as AdaBoostClassifier
+from .learners.trees.cart.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
+from .learners.trees.cart.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
+from .learners.trees.cart.explaining import export_text as export_text
+from .learners.trees.cart.forest import ExtraTreesClassifier as ExtraTreesClassifier
+from .learners.trees.cart.forest import ExtraTreesRegressor as ExtraTreesRegressor
+from .learners.trees.cart.forest import RandomForestClassifier as RandomForestClassifier
+from .learners.trees.cart.forest import RandomForestRegressor as RandomForestRegressor
+from .report.tree_plot import plot_tree as plot_tree
+from .selection.inspection import partial_dependence as partial_dependence
+from .selection.inspection import permutation_importance as permutation_importance
 from .native.threads import thread_limit as thread_limit
 from .selection.cross_validation import cross_val_predict as cross_val_predict
 from .selection.cross_validation import cross_val_score as cross_val_score

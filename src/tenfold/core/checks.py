@@ -4,12 +4,13 @@ Plain arrays take a shortcut; everything else, and every error, goes through sci
 of X are not scanned here: a solver notices NaN in its first pass and calls `refuse_non_finite`.
 """
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import assert_all_finite, check_array, column_or_1d
+from sklearn.utils import assert_all_finite, check_array, check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfold.core.arrays import Array, Matrix, read_only
@@ -115,6 +116,13 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array | None:
     if not weight.any():
         raise ValueError("Sample weights must contain at least one non-zero number.")
     return weight
+
+
+def draw_seed(random_state: Any) -> int:
+    """One number from a `random_state` parameter, from which all of a fit's draws follow."""
+    if isinstance(random_state, Integral):
+        return int(np.random.SeedSequence(int(random_state)).generate_state(1, np.uint64)[0]) >> 2
+    return int(check_random_state(random_state).randint(2**62, dtype=np.int64))
 
 
 def check_fitted(estimator: Any, attribute: str) -> None:

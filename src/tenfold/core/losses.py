@@ -66,6 +66,36 @@ class SquaredError(Loss):
         return np.array([np.average(y, weights=weight)])
 
 
+@dataclass(frozen=True)
+class Pinball(Loss):
+    """scale × max(q (y - raw), (q - 1) (y - raw)), whose minimum lies at the quantile q.
+
+    With q = 1/2 and a scale of 2, it is the absolute error. It has no curvature, so the hessian is
+    given as 1, and a learner finds its steps with `best_constant` instead.
+    """
+
+    quantile: float
+    scale: float = 1.0
+
+    def values(self, y: Array, raw: Array) -> Array:
+        return self.scale * (y - raw[0]) * (self.quantile - (y < raw[0]))
+
+    def derivatives(self, y: Array, raw: Array, gradient: Array, hessian: Array) -> None:
+        gradient[:] = self.scale * ((y < raw) - self.quantile)
+        hessian.fill(1)
+
+    def best_constant(self, y: Array, weight: Array | None) -> Array:
+        if weight is None:
+            # Between two neighbours in rank, as NumPy's quantile is, but without its overhead.
+            below, share = divmod(self.quantile * (len(y) - 1), 1)
+            ordered = np.partition(y, int(below))
+            low = ordered[int(below)]
+            return np.array([low + share * (ordered[int(below) + 1 :].min() - low) if share else low])
+        order = y.argsort()
+        cumulative = weight[order].cumsum()
+        return y[order[[np.searchsorted(cumulative, self.quantile * cumulative[-1])]]]
+
+
 class _LogLink(Loss):
     """A loss for a positive mean, exp(raw)."""
 

@@ -16,7 +16,7 @@ from tenfold.core.arrays import Array
 from tenfold.core.labels import encode_labels, positions_of
 from tenfold.core.params import N_JOBS, one_of
 from tenfold.native.threads import thread_limit
-from tenfold.selection.folds import Fold, map_folds, take_rows
+from tenfold.selection.folds import Fold, map_for, take_rows
 from tenfold.selection.scorers import scorers_for
 
 R = TypeVar("R")
@@ -54,13 +54,7 @@ class _Job:
         return model
 
     def run(self, function: Callable[[Fold], R], n_jobs: int | None) -> list[R]:
-        N_JOBS.check("n_jobs", n_jobs, "cross-validation")
-        final = self.estimator.steps[-1][1] if hasattr(self.estimator, "steps") else self.estimator
-        # Another library's estimator may have threads of its own, or share a random generator.
-        if n_jobs is None and not type(final).__module__.startswith("tenfold."):
-            return [function(fold) for fold in self.folds]
-        with thread_limit(n_jobs):
-            return map_folds(function, self.folds, self.shape)
+        return map_for(self.estimator, n_jobs, function, self.folds, self.shape)
 
 
 def cross_validate(

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from tenfold.core.arrays import Array
-from tenfold.native.threads import parallel_map, serial_blas
+from tenfold.native.threads import parallel_map, serial_blas, thread_limit
+from tenfold.core.params import N_JOBS
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -25,6 +26,21 @@ def map_folds(function: Callable[[T], R], folds: Sequence[T], shape: Sequence[in
         if math.prod(shape) >= _LARGE_CELLS:
             return [function(fold) for fold in folds]
         return parallel_map(function, folds)
+
+
+def map_for(
+    estimator: Any, n_jobs: int | None, function: Callable[[T], R], items: Sequence[T], shape: Sequence[int]
+) -> list[R]:
+    """`map_folds`, if the estimator is Tenfold's own or `n_jobs` is given.
+
+    Another library's estimator may have threads of its own, or share a random generator.
+    """
+    N_JOBS.check("n_jobs", n_jobs, "this function")
+    final = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+    if n_jobs is None and not type(final).__module__.startswith("tenfold."):
+        return [function(item) for item in items]
+    with thread_limit(n_jobs):
+        return map_folds(function, items, shape)
 
 
 def take_rows(data: Any, rows: Array) -> Any:

@@ -66,5 +66,5 @@ def scorers_for(scoring: Any) -> dict[str, Scorer]:
 
 def _scorer(scoring: Any) -> Scorer:
     if scoring is None:
-        return lambda estimator, X, y: estimator.score(X, y)
+        return lambda estimator, X, y, **weights: estimator.score(X, y, **weights)
     return scoring if callable(scoring) else _SCORERS.get(scoring) or get_scorer(scoring)

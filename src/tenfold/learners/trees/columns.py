@@ -1,20 +1,24 @@
 """A tree model's input as one float matrix, with categories as codes and unknown ones as NaN."""
 
+import math
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from sklearn.utils import get_tags
 
 from tenfold.core import params
 from tenfold.core.arrays import Array, read_only
 from tenfold.core.checks import check_columns, check_features, check_fitted
 from tenfold.core.wording import suggestion
 
+_MOST_FILLED_CELLS = 1 << 28
 CATEGORICAL_FEATURES = params.one_of(None, "from_dtype") | params.ARRAY
 
 
 def learn_columns(estimator: Any, X: Any, most_categories: int) -> Array:
     """Set `is_categorical_` and `categories_` from `categorical_features`, and encode X."""
-    is_frame = hasattr(X, "columns")
+    X, is_frame = _filled_in(estimator, X), hasattr(X, "columns")
     if is_frame:
         check_columns(estimator, X, reset=True)
     elif not isinstance(estimator.categorical_features, str | None):
@@ -39,6 +43,8 @@ def learn_columns(estimator: Any, X: Any, most_categories: int) -> Array:
 
 def encode_columns(estimator: Any, X: Any) -> Array:
     check_fitted(estimator, "is_categorical_")
+    if type(X) is not np.ndarray:
+        X = _filled_in(estimator, X)
     if estimator.is_categorical_ is None:
         return check_features(estimator, X, reset=False)
     if hasattr(X, "columns"):
@@ -53,6 +59,17 @@ def category_counts(estimator: Any) -> Array:
     if estimator.is_categorical_ is not None:
         counts[estimator.is_categorical_] = [max(len(c), 1) for c in estimator.categories_]
     return counts
+
+
+def _filled_in(estimator: Any, X: Any) -> Any:
+    if not (sparse.issparse(X) and get_tags(estimator).input_tags.sparse):
+        return X
+    if math.prod(X.shape) > _MOST_FILLED_CELLS:
+        raise ValueError(
+            f"Trees work on dense data, and this sparse X has {math.prod(X.shape):,} cells, more "
+            f"than the {_MOST_FILLED_CELLS:,} that they fill in. Keep fewer columns, or use a linear model."
+        )
+    return X.toarray()
 
 
 def _as_table(estimator: Any, X: Any, *, reset: bool) -> Array:

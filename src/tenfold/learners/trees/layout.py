@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tenfold.core.arrays import Array
+from tenfold.native.jit import kernel
 
 # A row at a node moves on by `step` nodes to go left, and by `step + 1` to go right.
 #
@@ -41,32 +42,33 @@ class Trees:
     category_sets: Array  # (sets, bytes); bit 1 + code sends a category right, and bit 0 a blank
 
     @classmethod
-    def join(cls, n_features: int, trees: Sequence[Tree], outputs: Array) -> Self:
-        sizes = [len(tree.nodes) for tree in trees]
-        # Joining the bytes avoids NumPy's slow comparison of record types.
-        nodes = np.frombuffer(bytearray().join(tree.nodes.data for tree in trees), NODE)
-        categorical = nodes["probe"] < 0
-        nodes["threshold"][categorical] = np.arange(categorical.sum())
-        return cls(
-            n_features,
-            nodes,
-            np.concatenate([tree.values for tree in trees]),
-            np.cumsum([0, *sizes], dtype=np.int64),
-            outputs.astype(np.int64),
-            np.concatenate([tree.category_sets for tree in trees]),
-        )
+    def join(cls, n_features: int, trees: list[Tree], outputs: Array) -> Self:
+        """This empties `trees` as it goes, so that a large forest is never held twice."""
+        roots = np.cumsum([0, *(len(tree.nodes) for tree in trees)], dtype=np.int64)
+        nodes, values = np.empty(roots[-1], NODE), np.empty((roots[-1], trees[0].values.shape[1]))
+        category_sets = np.concatenate([tree.category_sets for tree in trees])
+        # As plain integers, the nodes are copied without NumPy comparing their record types.
+        words = nodes.view(np.int64).reshape(-1, 2)
+        while trees:
+            tree = trees.pop()
+            place = slice(roots[len(trees)], roots[len(trees) + 1])
+            words[place], values[place] = tree.nodes.view(np.int64).reshape(-1, 2), tree.values
+        if len(category_sets):
+            nodes["threshold"][nodes["probe"] < 0] = np.arange(len(category_sets))
+        return cls(n_features, nodes, values, roots, outputs.astype(np.int64), category_sets)
 
     def __len__(self) -> int:
         return len(self.outputs)
 
-    @property
-    def features(self) -> Array:
-        """The feature that each node tests; 0 for a leaf."""
-        probe = self.nodes["probe"]
-        return np.maximum(probe, ~probe) >> 1
+    def only(self, index: int) -> "Trees":
+        part, roots = slice(*self.roots[index : index + 2]), self.roots[index : index + 2]
+        outputs = self.outputs[index : index + 1]
+        return Trees(self.n_features, self.nodes[part], self.values[part], roots - roots[0], outputs, self.category_sets)
 
     def __post_init__(self) -> None:
-        if not (self._has_right_shapes() and self._is_a_forest() and self._has_valid_tests()):
+        if not self._has_right_shapes() or not _are_trees(
+            self.nodes, self.roots, self.n_features, len(self.category_sets), np.zeros(np.diff(self.roots).max(), np.bool_)
+        ):
             raise ValueError("its trees are not well formed")
 
     def _has_right_shapes(self) -> bool:
@@ -82,7 +84,7 @@ class Trees:
                 a.dtype == dtype and a.ndim == n and a.flags.c_contiguous
                 for a, dtype, n in expected
             )
-            and isinstance(self.n_features, int)
+            and isinstance(self.n_features, int) and 0 < self.n_features < 2**30
             and len(self.roots) == len(self.outputs) + 1 > 1
             and self.roots[0] == 0
             and self.roots[-1] == len(self.nodes) == len(self.values)
@@ -90,27 +92,32 @@ class Trees:
             and min(self.values.shape[1], self.category_sets.shape[1]) > 0
         )
 
-    def _is_a_forest(self) -> bool:
-        """Whether each node but the roots has exactly one parent, earlier in its own tree."""
-        step = self.nodes["step"]
-        parents = np.flatnonzero(step)
-        left = parents + step[parents]
-        ends = np.repeat(self.roots[1:], np.diff(self.roots))[parents]
-        if (step < 0).any() or (left + 1 >= ends).any():
-            return False
-        reached = np.zeros(len(step), bool)
-        reached[left] = reached[left + 1] = reached[self.roots[:-1]] = True
-        return bool(reached.all()) and 2 * len(left) + len(self) == len(step)
 
-    def _has_valid_tests(self) -> bool:
-        probe, threshold, leaf = (
-            self.nodes["probe"],
-            self.nodes["threshold"],
-            self.nodes["step"] == 0,
-        )
-        sets = threshold[probe < 0]
-        return bool(
-            (self.features < self.n_features).all()
-            and np.where(leaf, (probe == 0) & (threshold == np.inf), threshold <= LARGEST).all()
-            and ((sets >= 0) & (sets < len(self.category_sets))).all()
-        )
+@kernel
+def _are_trees(nodes: Array, roots: Array, n_features: int, n_sets: int, has_parent: Array) -> bool:
+    """Whether every test is in range, and each node but a root has one parent, earlier in its tree."""
+    valid = True
+    for tree in range(len(roots) - 1):
+        size = roots[tree + 1] - roots[tree]
+        for index in range(size):
+            node = nodes[roots[tree] + index]
+            valid &= has_parent[index] == (index > 0)
+            has_parent[index], left = False, index + node.step
+            if node.step == 0:
+                valid &= node.probe == 0 and node.threshold == np.inf
+            elif index < left < size - 1 and not (has_parent[left] or has_parent[left + 1]):
+                has_parent[left] = has_parent[left + 1] = True
+                valid &= max(node.probe, -1 - node.probe) >> 1 < n_features
+                valid &= node.threshold <= LARGEST if node.probe >= 0 else 0 <= node.threshold < n_sets
+            else:
+                return False
+    return valid
+
+
+def features_of(nodes: Array) -> Array:
+    """The feature that each node tests; 0 for a leaf."""
+    return np.maximum(nodes["probe"], ~nodes["probe"]) >> 1
+
+
+def share_of_gain(nodes: Array, gains: Array, n_features: int) -> Array:
+    return np.bincount(features_of(nodes), gains, n_features) / (gains.sum() or 1)

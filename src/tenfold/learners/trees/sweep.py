@@ -12,7 +12,7 @@ import numpy as np
 from tenfold.core.arrays import Array
 from tenfold.learners.trees.binning import Binner
 from tenfold.learners.trees.edges import MAX_BINS, edge_table, set_category_edges
-from tenfold.learners.trees.layout import LARGEST, Trees
+from tenfold.learners.trees.layout import LARGEST, Trees, features_of
 from tenfold.native.jit import inline, kernel
 from tenfold.native.simd import load, reinterpret, select, splat, store
 
@@ -51,7 +51,7 @@ def compile_program(trees: Trees) -> Program | None:
     nodes = trees.nodes[parents]
     categorical = nodes["probe"] < 0
     # A feature gets one column for its numeric splits, and one for its categorical ones.
-    keys, columns = np.unique(2 * trees.features[parents] + categorical, return_inverse=True)
+    keys, columns = np.unique(2 * features_of(nodes) + categorical, return_inverse=True)
     edges, ranks = _rank_thresholds(
         columns, np.where(categorical, 0, nodes["threshold"]), len(keys)
     )

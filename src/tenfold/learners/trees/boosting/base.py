@@ -13,7 +13,7 @@ from sklearn.utils import Tags, check_random_state
 
 from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix
-from tenfold.core.checks import check_weights
+from tenfold.core.checks import check_weights, draw_seed
 from tenfold.core.folds import hold_out
 from tenfold.core.losses import Loss
 from tenfold.core.paths import Step
@@ -29,7 +29,7 @@ from tenfold.learners.trees.columns import (
     learn_columns,
 )
 from tenfold.learners.trees.edges import MAX_BINS, learn_edges
-from tenfold.learners.trees.layout import Trees
+from tenfold.learners.trees.layout import Trees, share_of_gain
 from tenfold.learners.trees.predictor import add_predictions
 
 _AUTO_STOPPING_ROWS = 10_000
@@ -124,12 +124,11 @@ class BaseBoosting(BaseEstimator):
         self.train_score_ = np.array(training_scores)
         self.validation_score_ = np.array(validation_scores)
         self._baseline = booster.baseline
+        gains = np.concatenate([tree.gains for tree in booster.trees])
         self._trees = self._join(booster)
         self.n_trees_per_iteration_ = len(booster.baseline)
         self.n_iter_ = len(self._trees) // self.n_trees_per_iteration_
-        gains = np.concatenate([tree.gains for tree in booster.trees])
-        totals = np.bincount(self._trees.features, gains, self.n_features_in_)
-        self.feature_importances_ = totals / (gains.sum() or 1)
+        self.feature_importances_ = share_of_gain(self._trees.nodes, gains, self.n_features_in_)
         return self
 
     def path(
@@ -145,7 +144,6 @@ class BaseBoosting(BaseEstimator):
             for _ in range(rounds - done):
                 booster.add_round()
             add_predictions(model._join(booster), X_new, raw)
-            booster.trees.clear()
             done = rounds
             predictions = model._loss().predictions(raw.copy())
             yield Step({"max_iter": rounds, "early_stopping": False}, model._shaped(predictions))
@@ -168,7 +166,7 @@ class BaseBoosting(BaseEstimator):
         if len(X) > _MOST_ROWS:
             raise ValueError(f"Boosting takes at most {_MOST_ROWS:,} rows; X has {len(X):,}.")
         y, weight = self._targets(y, check_weights(weight, len(X)), len(X), reset=True)
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        rng = np.random.default_rng(draw_seed(self.random_state))
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together.")
         if X_val is not None and not self.early_stopping:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Array
-from tenfold.core.losses import Loss
+from tenfold.core.losses import Loss, Pinball
 from tenfold.core.shards import Shards, cut, take
 from tenfold.learners.trees.boosting.binned import Binned, Slots, select_rows
 from tenfold.learners.trees.boosting.grower import Grower, TreeSettings
@@ -114,6 +114,8 @@ class Booster:
             grower = self._take_grower()
             derivatives = [(shard.gradient[output], shard.hessian[output]) for shard in parts]
             tree = grower.grow(derivatives, sums[output], seed + output)
+            if isinstance(self.loss, Pinball):
+                grower.revalue_leaves(tree, self._best_step)
             grower.add_to_training_rows([shard.raw[output] for shard in parts])
             if self.validation is not None:
                 grower.add_to_other_rows(self._validation_columns, self._validation_raw[output])
@@ -124,6 +126,14 @@ class Booster:
         self.trees += (
             parallel_map(grow, outputs) if self.threads_share_outputs else map(grow, outputs)
         )
+
+    def _best_step(self, rows: list[Array]) -> float:
+        """The constant that best corrects these rows of each shard."""
+        pairs = list(zip(self.shards.parts, rows, strict=True))
+        residuals = np.concatenate([shard.y[own] - shard.raw[0, own] for shard, own in pairs])
+        weights = [shard.weight[own] for shard, own in pairs if shard.weight is not None]
+        weight = np.concatenate(weights) if weights else None
+        return float(self.loss.best_constant(residuals, weight)[0]) if len(residuals) else 0.0
 
     def _take_grower(self) -> Grower:
         try:

@@ -16,6 +16,7 @@ from tenfold.learners.trees.boosting.base import BaseBoosting
 
 _REGRESSION_LOSSES: dict[str, losses.Loss] = {
     "squared_error": losses.SquaredError(),
+    "absolute_error": losses.Pinball(0.5, scale=2),
     "poisson": losses.PoissonDeviance(),
     "gamma": losses.GammaDeviance(),
 }
@@ -31,7 +32,9 @@ class HistGradientBoostingRegressor(Regressor, BaseBoosting):
 
     Parameters
     ----------
-    loss : "squared_error", "poisson" or "gamma", default="squared_error"
+    loss : "squared_error", "absolute_error", "quantile", "poisson" or "gamma"
+        The default is the first. With the next two, a leaf takes that quantile of its residuals.
+    quantile : float, default=None
     learning_rate : float, default=0.1
         Shrinks every leaf's value.
     max_iter : int, default=100
@@ -60,7 +63,7 @@ class HistGradientBoostingRegressor(Regressor, BaseBoosting):
         It stops when so many rounds have not lowered the loss by more than `tol`.
     verbose : int, default=0
     random_state : int, RandomState or None, default=None
-    quantile, monotonic_cst, interaction_cst, warm_start, scoring
+    monotonic_cst, interaction_cst, warm_start, scoring
         Only their defaults are supported.
 
     Attributes
@@ -79,8 +82,8 @@ class HistGradientBoostingRegressor(Regressor, BaseBoosting):
     quantile: float | None = None
 
     _rules: ClassVar = BaseBoosting._rules | {
-        "loss": params.one_of(*_REGRESSION_LOSSES),
-        "quantile": params.only(None),
+        "loss": params.one_of(*_REGRESSION_LOSSES, "quantile"),
+        "quantile": params.NONE | params.number(0, 1, "()"),
     }
 
     def predict(self, X: ArrayLike) -> Array:
@@ -93,7 +96,11 @@ class HistGradientBoostingRegressor(Regressor, BaseBoosting):
         return map(self._loss().predictions, self._staged_raw_scores(X))
 
     def _loss(self) -> losses.Loss:
-        return _REGRESSION_LOSSES[self.loss]
+        if self.loss != "quantile":
+            return _REGRESSION_LOSSES[self.loss]
+        if self.quantile is None:
+            raise ValueError("loss='quantile' needs the 'quantile' parameter, a number in (0, 1).")
+        return losses.Pinball(self.quantile)
 
     def _targets(
         self, y: Any, weight: Array | None, n_rows: int, *, reset: bool

@@ -1,7 +1,7 @@
 """The memory and the threads for growing trees, and the units of each tree's integers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -110,6 +110,12 @@ class Grower:
             out.gains[:n_nodes].copy(),
             out.category_sets[:n_sets].copy(),
         )
+
+    def revalue_leaves(self, tree: layout.Tree, best_step: Callable[[list[Array]], float]) -> None:
+        """Replace the leaves' values in the tree just grown, given their rows in each shard."""
+        for leaf in np.flatnonzero(tree.nodes["step"] == 0).tolist():
+            rows = [members.rows[slice(*members.spans[leaf])] for members in self.members]
+            tree.values[leaf] = self.out.values[leaf] = self.settings.learning_rate * best_step(rows)
 
     def add_to_training_rows(self, raw: Sequence[Array]) -> None:
         """Add the tree just grown to each shard's raw scores."""

@@ -1,0 +1,235 @@
+"""Random forests and extra trees."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tenfold import metrics
+from tenfold.core import params
+from tenfold.core.arrays import Array, read_only
+from tenfold.core.checks import check_fitted, draw_seed
+from tenfold.core.labels import weigh_classes
+from tenfold.learners.trees.cart.base import BaseCart, CartClassifier, CartRegressor
+from tenfold.learners.trees.cart.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
+from tenfold.learners.trees.layout import Tree, Trees, share_of_gain
+from tenfold.learners.trees.predictor import add_predictions
+from tenfold.native.threads import parallel_map, thread_limit
+
+_FOREST_RULES = {
+    "n_estimators": params.integer(1),
+    "bootstrap": params.FLAG,
+    "oob_score": params.FLAG | params.Rule(callable, "a metric"),
+    "max_samples": params.NONE | params.POSITIVE,
+    "max_bins": params.NONE | params.integer(2),
+    "n_jobs": params.N_JOBS,
+    "verbose": params.integer(0),
+    "warm_start": params.only(False),
+}
+
+
+@dataclass(eq=False, repr=False)
+class _Forest(BaseCart):
+    n_estimators: int = 100
+    _: KW_ONLY
+    bootstrap: bool = True
+    oob_score: Any = False
+    max_samples: float | None = None
+    max_bins: int | None = 1024
+    n_jobs: int | None = None
+    verbose: int = 0
+    warm_start: bool = False
+
+    _at_random: ClassVar[bool] = False
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from X of shape (n_rows, n_features), which may hold NaN, and y.
+
+        With `bootstrap`, weights are the rows' chances of being drawn.
+        """
+        params.check_params(self, self._rules)
+        if not self.bootstrap and (self.oob_score or self.max_samples is not None):
+            raise ValueError("oob_score and max_samples need bootstrap=True.")
+        with thread_limit(self.n_jobs):
+            max_bins = None if self._at_random else self.max_bins
+            matrix, grower, weight = self._prepare(X, y, sample_weight, at_random=self._at_random, max_bins=max_bins)
+            seed, draw = draw_seed(self.random_state), self._sampler(weight)
+
+            def grow(index: int) -> tuple[Tree, Array]:
+                tree = grower.grow(self._reweigh(draw(seed + index), grower.y), seed + index).tree
+                return self._finish(tree._replace(gains=tree.gains[:0])), share_of_gain(tree.nodes, tree.gains, matrix.shape[1])
+
+            trees, shares = map(list, zip(*parallel_map(grow, range(self.n_estimators)), strict=True))
+            self._trees = Trees.join(self.n_features_in_, trees, np.zeros(len(trees)))
+            self.feature_importances_ = np.sum(shares, axis=0) / (np.sum(shares) or 1)
+            self.n_outputs_ = 1
+            if self.oob_score:
+                self._score_out_of_bag(matrix, grower.y, (draw(seed + i) for i in range(self.n_estimators)))
+        return self
+
+    def _sampler(self, weight: Array) -> Any:
+        """A function from a seed to the rows' weights in that tree."""
+        if not self.bootstrap:
+            return lambda _: weight
+        n_rows, asked = len(weight), self.max_samples
+        cumulative = None if np.ptp(weight) == 0 else np.cumsum(weight)
+        size = n_rows if asked is None else int(asked) if isinstance(asked, Integral) else max(1, int(asked * weight.sum()))
+
+        def draw(seed: int) -> Array:
+            rng = np.random.default_rng(seed)
+            if cumulative is None:
+                rows = rng.integers(n_rows, size=size)
+            else:
+                rows = np.searchsorted(cumulative, np.sort(rng.random(size)) * cumulative[-1], "right")
+            return np.bincount(rows, minlength=n_rows)[:n_rows].astype(np.float64)
+
+        return draw
+
+    def _reweigh(self, weight: Array, y: Array) -> Array:
+        return weight
+
+    def _finish(self, tree: Tree) -> Tree:
+        return tree
+
+    def _score_out_of_bag(self, X: Array, y: Array, draws: Iterator[Array]) -> None:
+        totals, n_trees = np.zeros((self._trees.values.shape[1], len(X))), np.zeros(len(X))
+        for index, drawn in enumerate(draws):
+            rows = np.flatnonzero(drawn == 0)
+            values = np.zeros((len(totals), len(rows)))
+            add_predictions(self._trees, read_only(X[rows]), values, index, index + 1)
+            totals[:, rows] += values
+            n_trees[rows] += 1
+        if not (scored := n_trees > 0).all():
+            message = f"{np.sum(~scored):,} rows were drawn for every tree, and have no out-of-bag prediction. Use more trees."
+            warnings.warn(message, UserWarning, stacklevel=3)
+        means = totals / np.where(scored, n_trees, np.nan)
+        if classes := len(getattr(self, "classes_", ())):
+            self.oob_decision_function_ = means.T
+            truth, predicted = y[scored].astype(np.intp), means[:, scored].argmax(axis=0)
+        else:
+            self.oob_prediction_ = means[0]
+            truth, predicted = y[scored], means[0, scored]
+        default: Any = metrics.accuracy_score if classes else metrics.r2_score
+        self.oob_score_ = (self.oob_score if callable(self.oob_score) else default)(truth, predicted)
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """Each tree as a decision tree that can predict and be exported."""
+        check_fitted(self, "_trees")
+        shared = ("n_features_in_", "feature_names_in_", "is_categorical_", "categories_", "classes_", "_has_blanks")
+        members = []
+        for index in range(len(self._trees)):
+            member = (DecisionTreeClassifier if hasattr(self, "classes_") else DecisionTreeRegressor)()
+            vars(member).update({name: vars(self)[name] for name in shared if name in vars(self)})
+            member._trees = self._trees.only(index)
+            members.append(member)
+        return members
+
+    def _mean_values(self, X: ArrayLike) -> Array:
+        with thread_limit(self.n_jobs):
+            return super()._mean_values(X)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RandomForestRegressor(_Forest, CartRegressor):
+    """The mean of trees that each see a bootstrap sample, and draw features for each split.
+
+    It also takes the parameters of `DecisionTreeRegressor`, but for `splitter`.
+
+    Parameters
+    ----------
+    n_estimators : int, default=100
+    max_features : None, "sqrt", "log2", int or share, default=1.0
+    bootstrap : bool, default=True
+    max_samples : None, int, or share of the total weight, default=None
+        How many rows each tree draws. None is as many as there are.
+    oob_score : bool or metric, default=False
+        Whether to predict each row by the trees that did not draw it.
+    max_bins : int or None, default=1024
+        A feature with more distinct values is only cut between this many groups. None is exact.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores.
+    verbose : a hint, with no effect
+    warm_start : False
+
+    Attributes
+    ----------
+    feature_importances_ : array of shape (n_features,), the mean share of each tree's gain
+    oob_prediction_, oob_score_ : with `oob_score`. A row that every tree drew has NaN.
+    estimators_ : list of decision trees
+    """
+
+    criterion: str = "squared_error"
+    max_features: float | str | None = 1.0
+
+    _rules: ClassVar = CartRegressor._rules | _FOREST_RULES
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RandomForestClassifier(_Forest, CartClassifier):
+    """A random forest of classification trees.
+
+    It also takes the parameters of `RandomForestRegressor` and `DecisionTreeClassifier`.
+
+    Parameters
+    ----------
+    max_features : default="sqrt"
+    voting : "soft" or "hard", default="soft"
+        Whether to average the trees' probabilities, or to give each tree one vote.
+    class_weight : dict, "balanced", "balanced_subsample" or None, default=None
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+    oob_decision_function_, oob_score_ : with `oob_score`
+    """
+
+    criterion: str = "gini"
+    max_features: float | str | None = "sqrt"
+    voting: str = "soft"
+
+    _rules: ClassVar = {
+        **CartClassifier._rules,
+        **_FOREST_RULES,
+        "voting": params.one_of("soft", "hard"),
+        "class_weight": params.one_of("balanced_subsample") | params.CLASS_WEIGHT,
+    }
+
+    def _reweigh(self, weight: Array, y: Array) -> Array:
+        if self.class_weight != "balanced_subsample":
+            return weight
+        return np.asarray(weigh_classes("balanced", self.classes_, y.astype(np.intp), weight))
+
+    def _finish(self, tree: Tree) -> Tree:
+        if self.voting == "soft":
+            return tree
+        votes = tree.values.argmax(axis=1)[:, None] == np.arange(self.n_classes_)
+        return tree._replace(values=votes.astype(np.float64))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ExtraTreesRegressor(RandomForestRegressor):
+    """A forest that draws each feature's threshold at random, and by default uses all the rows.
+
+    It takes the parameters of `RandomForestRegressor`. Its thresholds are never binned.
+    """
+
+    bootstrap: bool = False
+
+    _at_random: ClassVar[bool] = True
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ExtraTreesClassifier(RandomForestClassifier):
+    """A forest that draws each feature's threshold at random, and by default uses all the rows.
+
+    It takes the parameters of `RandomForestClassifier`. Its thresholds are never binned.
+    """
+
+    bootstrap: bool = False
+
+    _at_random: ClassVar[bool] = True

@@ -1,0 +1,84 @@
+"""Giving a node's rows their keys: the order in which one feature offers to cut them.
+
+A feature has several *variants*: blanks first or last, or its categories ordered by each class.
+"""
+
+import numpy as np
+
+from tenfold.core.arrays import Array
+from tenfold.learners.trees.cart.coding import Coded
+from tenfold.learners.trees.cart.records import AMOUNT, SUM, WEIGHT, Scratch
+from tenfold.learners.trees.layout import LARGEST
+from tenfold.native.elementary import random_bits
+from tenfold.native.jit import inline, signed, stage, unsigned
+
+_PRESENT, _MEANS, _WEIGHTS, RANKS = range(4)
+
+
+@inline
+def value_at(coded: Coded, row: int, feature: int) -> float:
+    value = np.float64(coded.values[unsigned(signed(row) * coded.row_stride + feature * coded.feature_stride)])
+    return LARGEST if value > LARGEST else value
+
+
+@inline
+def ranked_keys(codes: Array, rows: Array, blank_key: int, keys: Array) -> tuple[bool, bool]:
+    """The codes themselves. Returns whether they differ at all, and whether any is blank."""
+    for index in range(len(rows)):
+        keys[index] = codes[rows[index]]
+    lowest, highest = keys[0], keys[0]
+    for index in range(len(rows)):
+        lowest, highest = min(lowest, keys[index]), max(highest, keys[index])
+    if blank_key:
+        for index in range(len(rows)):
+            keys[index] = keys[index] if keys[index] else blank_key
+    return highest > lowest, lowest == 0
+
+
+@stage
+def random_keys(coded: Coded, feature: int, rows: Array, seed: int, scratch: Scratch) -> tuple[float, bool]:
+    """0 or 1, by a threshold drawn evenly between the extremes. Returns it, and the blanks' side."""
+    low, high, values = np.inf, -np.inf, scratch.numbers
+    for index in range(len(rows)):
+        value = values[index] = value_at(coded, rows[index], feature)
+        low, high = value if value < low else low, value if value > high else high
+    share = random_bits(seed, 0) * 2.0**-63
+    threshold = low * (1 - share) + high * share
+    threshold = threshold if low <= threshold < high else low if low < high else LARGEST
+    blanks_right = random_bits(seed, 1) & 1 == 1 or not low < high
+    for index in range(len(rows)):
+        scratch.keys[index] = (values[index] > threshold) | (blanks_right & (values[index] != values[index]))
+    return threshold, blanks_right
+
+
+@stage
+def category_keys(codes: Array, n_codes: int, rows: Array, sum_: int, seed: int, scratch: Scratch) -> int:
+    """Rank the categories that occur by their mean of one sum; or, with a seed, into two at random.
+
+    For one sum or two classes, the best subset is a run of that order. Each code's key is left in
+    `scratch.categories[RANKS]`, with -1 for one that does not occur. Returns the number of keys.
+    """
+    present, means = scratch.categories[_PRESENT], scratch.categories[_MEANS]
+    weights, ranks = scratch.categories[_WEIGHTS], scratch.categories[RANKS]
+    for code in range(n_codes):
+        means[code], weights[code], ranks[code] = 0.0, 0.0, -1.0
+    for index in range(len(rows)):
+        code, entry = codes[rows[index]], scratch.entries[4 * index :]
+        weights[code] += entry[WEIGHT]
+        means[code] += entry[AMOUNT] if entry[SUM] == sum_ else 0.0
+    n_present = 0
+    for code in range(n_codes):
+        if weights[code] > 0:
+            mean = random_bits(seed, code) if seed else means[code] / weights[code]
+            # Rounded, so that rounding in the sums does not decide between equal means.
+            present[n_present], means[n_present] = code, np.float32(mean)
+            n_present += 1
+    cut = 1 + random_bits(seed, n_codes) % max(n_present - 1, 1)
+    for index in range(n_present):
+        rank = 0
+        for other in range(n_present):
+            rank += (means[other] < means[index]) | ((means[other] == means[index]) & (other < index))
+        ranks[signed(present[index])] = rank >= cut if seed else rank
+    for index in range(len(rows)):
+        scratch.keys[index] = ranks[codes[rows[index]]]
+    return n_present
