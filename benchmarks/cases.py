@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from benchmarks import data
-from benchmarks.contenders import booster, named, same_name
+from benchmarks.contenders import booster, exact_tree, named, same_name
 
 HELD_OUT_ROWS = 20_000
-LINEAR = ("scikit-learn", "sklearnex")
+ACCELERATED = ("scikit-learn", "sklearnex")
 BOOSTERS = ("scikit-learn", "xgboost", "lightgbm", "chimeraboost")
 
 
@@ -24,6 +24,7 @@ class Case:
     fit_rows: int | None = None  # for a job that predicts
     container: str = "array"  # or "pandas"
     untuned: bool = False
+    by_error_rate: bool = False  # for a classifier whose probabilities are not its point
 
 
 def on_table(name, shape, make, peers, *, data_options=None, **options):
@@ -35,14 +36,18 @@ def on_table(name, shape, make, peers, *, data_options=None, **options):
 
 least_squares, ridge = same_name("LinearRegression"), same_name("Ridge")
 logistic = same_name("LogisticRegression")
+forest = same_name("RandomForestClassifier", n_jobs=-1, random_state=0)
+regression_forest = same_name("RandomForestRegressor", n_jobs=-1, random_state=0)
+small_forest = same_name("RandomForestClassifier", n_estimators=10, n_jobs=-1, random_state=0)
+adaboost = same_name("AdaBoostClassifier", n_estimators=100, random_state=0)
 predictors = (*BOOSTERS, "daal4py")
 untuned = partial(on_table, untuned=True)
 
 CASES = [
-    on_table("least squares", (400_000, 250), least_squares, LINEAR),
-    on_table("ridge", (400_000, 250), ridge, LINEAR),
-    on_table("logistic, 2 classes", (500_000, 100, 2), logistic, LINEAR),
-    on_table("logistic, 10 classes", (80_000, 100, 10), logistic, LINEAR),
+    on_table("least squares", (400_000, 250), least_squares, ACCELERATED),
+    on_table("ridge", (400_000, 250), ridge, ACCELERATED),
+    on_table("logistic, 2 classes", (500_000, 100, 2), logistic, ACCELERATED),
+    on_table("logistic, 10 classes", (80_000, 100, 10), logistic, ACCELERATED),
     on_table("boosting", (300_000, 40, 2), booster(), BOOSTERS),
     on_table("boosting, 10 small fits", (2_000, 20, 2), booster(), BOOSTERS, calls=10),
     on_table(
@@ -58,7 +63,7 @@ CASES = [
         "5,000,000",
         partial(data.scores, 5_000_000 + HELD_OUT_ROWS),
         lambda library: named(library, "roc_auc_score"),
-        LINEAR,
+        ACCELERATED,
         job="metric",
     ),
     on_table("boosting, 7 classes", (20_000, 20, 7), booster(50), BOOSTERS),
@@ -84,12 +89,45 @@ CASES = [
         ("scikit-learn",),
         job="transform",
     ),
-    untuned("least squares, pandas", (150_000, 60), least_squares, LINEAR, container="pandas"),
-    untuned("ridge, float32", (250_000, 130), ridge, LINEAR, data_options={"dtype": "float32"}),
-    untuned("ridge, 100 small fits", (700, 15), ridge, LINEAR, calls=100),
-    untuned("logistic, pandas", (40_000, 25, 4), logistic, LINEAR, container="pandas"),
+    on_table(
+        "exact tree",
+        (100_000, 20, 2),
+        exact_tree(12),
+        ("scikit-learn", "xgboost"),
+        by_error_rate=True,
+    ),
+    on_table("forest, classify", (30_000, 30, 2), forest, ACCELERATED, by_error_rate=True),
+    on_table("forest, regress", (15_000, 30), regression_forest, ACCELERATED),
+    on_table(
+        "forest, predict",
+        (200_000, 30, 2),
+        forest,
+        ACCELERATED,
+        job="predict",
+        fit_rows=30_000,
+        by_error_rate=True,
+    ),
+    on_table("AdaBoost", (10_000, 20, 2), adaboost, ("scikit-learn",), by_error_rate=True),
+    untuned("forest, wide", (3_000, 2_000, 2), forest, ACCELERATED, by_error_rate=True),
     untuned(
-        "logistic, float32", (150_000, 300, 2), logistic, LINEAR, data_options={"dtype": "float32"}
+        "forest, tall, 10 trees", (2_000_000, 6, 2), small_forest, ACCELERATED, by_error_rate=True
+    ),
+    untuned("forest, many classes", (10_000, 16, 26), forest, ACCELERATED, by_error_rate=True),
+    untuned(
+        "forest, 10 tiny fits", (300, 10, 3), forest, ACCELERATED, calls=10, by_error_rate=True
+    ),
+    untuned("least squares, pandas", (150_000, 60), least_squares, ACCELERATED, container="pandas"),
+    untuned(
+        "ridge, float32", (250_000, 130), ridge, ACCELERATED, data_options={"dtype": "float32"}
+    ),
+    untuned("ridge, 100 small fits", (700, 15), ridge, ACCELERATED, calls=100),
+    untuned("logistic, pandas", (40_000, 25, 4), logistic, ACCELERATED, container="pandas"),
+    untuned(
+        "logistic, float32",
+        (150_000, 300, 2),
+        logistic,
+        ACCELERATED,
+        data_options={"dtype": "float32"},
     ),
     untuned("boosting, pandas", (70_000, 13, 2), booster(), BOOSTERS, container="pandas"),
     untuned("boosting, wide", (8_000, 400, 2), booster(), BOOSTERS),

@@ -72,6 +72,19 @@ def booster(rounds=100, categorical=None):
     return make
 
 
+def exact_tree(depth):
+    def make(library):
+        if library == "xgboost":
+            from xgboost import XGBClassifier
+
+            return XGBClassifier(
+                n_estimators=1, max_depth=depth, tree_method="exact", learning_rate=1, reg_lambda=0
+            )
+        return named(library, "DecisionTreeClassifier")(max_depth=depth, random_state=0)
+
+    return make
+
+
 class _WithFitArguments:
     def __init__(self, model, **arguments):
         self.model, self.arguments = model, arguments

@@ -31,6 +31,8 @@ def prepare(case, library, X, y):
     def error(model):
         if y.dtype.kind == "f":
             return root_mean_squared_error(y[held], model.predict(X_held))
+        if case.by_error_rate:
+            return np.mean(model.predict(X_held) != y[held])
         return log_loss(y[held], model.predict_proba(X_held))
 
     if case.job == "metric":

@@ -25,9 +25,9 @@ THEIRS = dict(all_estimators())
 
 def quick(cls):
     model = cls()
-    wanted = {"random_state": 0, "min_samples_leaf": 5}
+    wanted = {"random_state": 0}
     if "Boosting" in cls.__name__:
-        wanted["max_iter"] = 15
+        wanted |= {"max_iter": 15, "min_samples_leaf": 5}
     if "Forest" in cls.__name__ or "ExtraTrees" in cls.__name__:
         wanted["n_estimators"] = 10
     return model.set_params(**{k: v for k, v in wanted.items() if k in model.get_params()})

@@ -22,13 +22,13 @@ from .learners.trees.cart.forest import ExtraTreesClassifier as ExtraTreesClassi
 from .learners.trees.cart.forest import ExtraTreesRegressor as ExtraTreesRegressor
 from .learners.trees.cart.forest import RandomForestClassifier as RandomForestClassifier
 from .learners.trees.cart.forest import RandomForestRegressor as RandomForestRegressor
-from .report.tree_plot import plot_tree as plot_tree
-from .selection.inspection import partial_dependence as partial_dependence
-from .selection.inspection import permutation_importance as permutation_importance
 from .native.threads import thread_limit as thread_limit
+from .report.tree_plot import plot_tree as plot_tree
 from .selection.cross_validation import cross_val_predict as cross_val_predict
 from .selection.cross_validation import cross_val_score as cross_val_score
 from .selection.cross_validation import cross_validate as cross_validate
+from .selection.inspection import partial_dependence as partial_dependence
+from .selection.inspection import permutation_importance as permutation_importance
 from .store.model_file import load as load
 from .store.model_file import save as save
 from .workflow.model import Model as Model

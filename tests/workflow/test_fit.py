@@ -287,3 +287,42 @@ def test_the_row_number_of_a_sorted_table_is_left_out(rng):
     assert fit(frame, "y", metric="r2", models="linear").test_score < 0.1
     assert fit(frame, "y", keep="n", models="linear").model.columns == ["n", "x"]
     assert fit(frame, "y", drop="x", models="linear").model.columns == ["n"]
+
+
+@pytest.mark.parametrize(
+    ("models", "target"),
+    [
+        ("tree", "left"),
+        ("tree", "value"),
+        ("forest", "left"),
+        ("forest", "value"),
+        ("adaboost", "left"),
+    ],
+)
+def test_every_family_learns_and_saves(models, target, customers, tmp_path):
+    result = fit(
+        customers, target, models=models, metric="r2" if target == "value" else None, out=tmp_path
+    )
+    assert result.test_score > 0.7
+    np.testing.assert_array_equal(
+        tenfold.load(tmp_path / "model.tenfold").predict(customers), result.model.predict(customers)
+    )
+
+
+def test_a_fitted_tree_explains_itself_in_the_tables_terms(customers):
+    late = (customers["plan"] == "pro") & (customers["joined"].dt.weekday >= 5)
+    rules = tenfold.export_text(
+        fit(customers.assign(y=np.where(late, "late", "on time")), "y", models="tree").model
+    )
+    for part in ("plan = pro", "weekday of joined in {Sat, Sun}", "class: late"):
+        assert part in rules
+
+
+@pytest.mark.parametrize("models", ["linear", "tree"])
+def test_every_feature_has_a_name(models, customers, rng):
+    extra = {
+        "shop": [f"s{i}" for i in rng.integers(60, size=400)],
+        "note": [f"a note on case {i}" for i in range(400)],
+    }
+    model = fit(customers.assign(**extra), "plan", models=models).model
+    assert len(model.feature_names()) == model.learner.n_features_in_

@@ -176,7 +176,10 @@ def fit(
         list[str] | None, _text("COLUMN", "Use a column that would be left out. Repeats.")
     ] = None,
     weight: Annotated[str | None, _text("COLUMN", "The rows' weights.")] = None,
-    models: Annotated[str | None, _text("LIST", "From linear, boosting. Default: both.")] = None,
+    models: Annotated[
+        str | None,
+        _text("LIST", "From linear, tree, forest, adaboost, boosting. Default: linear,boosting."),
+    ] = None,
     seed: Annotated[int | None, _text("N", "Default: 0.")] = None,
     threads: Annotated[
         int | None, _text("N", "Default: the cores that the process may use.")

@@ -90,7 +90,9 @@ class Pinball(Loss):
             below, share = divmod(self.quantile * (len(y) - 1), 1)
             ordered = np.partition(y, int(below))
             low = ordered[int(below)]
-            return np.array([low + share * (ordered[int(below) + 1 :].min() - low) if share else low])
+            return np.array(
+                [low + share * (ordered[int(below) + 1 :].min() - low) if share else low]
+            )
         order = y.argsort()
         cumulative = weight[order].cumsum()
         return y[order[[np.searchsorted(cumulative, self.quantile * cumulative[-1])]]]

@@ -1,7 +1,14 @@
-"""Paths: a learner's candidates, from the simplest to the most flexible, that share their work."""
+"""Paths: a learner's candidates, from the simplest to the most flexible, that share their work.
+
+A learner offers one as a method, `path(X, y, sample_weight, X_new, values)`, that yields a `Step`
+for each of its path parameter's `values`. It computes a step only when asked for it, and leaves
+the learner unfitted.
+"""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple
+
+from sklearn.base import clone
 
 from tenfold.core.arrays import Array, Matrix
 
@@ -13,12 +20,19 @@ class Step(NamedTuple):
     predictions: Array
 
 
-@runtime_checkable
-class HasPath(Protocol):
-    def path(
-        self, X: Matrix, y: Array, sample_weight: Array | None, X_new: Matrix, values: list[Any]
-    ) -> Iterator[Step]:
-        """Learn from X and y, and predict X_new, at each of the path parameter's `values`.
+def separate_fits(
+    learner: Any,
+    parameter: str,
+    X: Matrix,
+    y: Array,
+    weight: Array | None,
+    X_new: Matrix,
+    values: list[Any],
+) -> Iterator[Step]:
+    """The path of a learner that has none of its own."""
 
-        Each step is computed only when it is asked for, and the estimator is left unfitted.
-        """
+    def step(params: dict[str, Any]) -> Step:
+        model = clone(learner).set_params(**params).fit(X, y, weight)
+        return Step(params, getattr(model, "predict_proba", model.predict)(X_new))
+
+    return (step({parameter: value}) for value in values)

@@ -176,10 +176,16 @@ def mask_bits(_: Any, mask: Any) -> Any:
 
 @_intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
-    """The position of the lowest set bit of an int64 that is not zero."""
+    """The position of the lowest set bit of an int64, or 64 if there is none."""
     return types.int64(types.int64), lambda _c, builder, _s, args: builder.cttz(
-        args[0], cgutils.true_bit
+        args[0], cgutils.false_bit
     )
+
+
+@_intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    """How many bits of an int64 are set."""
+    return types.int64(types.int64), lambda _c, builder, _s, args: builder.ctpop(args[0])
 
 
 @_intrinsic

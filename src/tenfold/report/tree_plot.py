@@ -45,10 +45,16 @@ def plot_tree(
         node, n_rows = visit.node, explanation.counts("_n_rows")
         figures = {"node": str(node)} if node_ids else {}
         if len(n_rows):
-            figures |= {tree.criterion: f"{tree._impurities[node]:.{precision}f}"} if impurity else {}
-            figures["rows"] = f"{n_rows[node] / n_rows[0]:.1%}" if proportion else f"{n_rows[node]:,}"
+            figures |= (
+                {tree.criterion: f"{tree._impurities[node]:.{precision}f}"} if impurity else {}
+            )
+            figures["rows"] = (
+                f"{n_rows[node] / n_rows[0]:.1%}" if proportion else f"{n_rows[node]:,}"
+            )
         named = label == "all" or (label == "root" and node == 0)
-        lines = textwrap.wrap(" ".join(visit.condition.split()), _LINE_LENGTH, max_lines=3, placeholder=" …")
+        lines = textwrap.wrap(
+            " ".join(visit.condition.split()), _LINE_LENGTH, max_lines=3, placeholder=" …"
+        )
         lines += [f"{name}: {value}" if named else value for name, value in figures.items()]
         return "\n".join([*lines, explanation.outcome(node), *["…"] * visit.is_cut_off])
 
@@ -64,10 +70,24 @@ def plot_tree(
     boxes = []
     for visit, text in zip(visits, texts, strict=True):
         if visit.parent >= 0:
-            ax.plot(*zip(places[visit.parent], places[visit.node], strict=True), color="0.5", linewidth=0.8)
+            ax.plot(
+                *zip(places[visit.parent], places[visit.node], strict=True),
+                color="0.5",
+                linewidth=0.8,
+            )
         colour = _colour(explanation, visit.node) if filled else "white"
         box = {"boxstyle": "round" if rounded else "square", "facecolor": colour, "linewidth": 0.6}
-        boxes.append(ax.annotate(text, places[visit.node], ha="center", va="center", bbox=box, fontsize=size, parse_math=False))
+        boxes.append(
+            ax.annotate(
+                text,
+                places[visit.node],
+                ha="center",
+                va="center",
+                bbox=box,
+                fontsize=size,
+                parse_math=False,
+            )
+        )
     return boxes
 
 
@@ -84,10 +104,19 @@ def _places(visits: list[Visit]) -> dict[int, tuple[float, float]]:
 
 
 def _fitting_size(ax: Axes, texts: list[str], n_columns: float, n_levels: float) -> float:
-    width, height = ax.bbox.size * _POINTS_PER_INCH / ax.figure.dpi
+    width, height = np.array(ax.bbox.size) * _POINTS_PER_INCH / ax.figure.dpi
     characters = 3 + max(len(line) for text in texts for line in text.split("\n"))
     lines = 2.5 + max(text.count("\n") for text in texts)
-    return float(np.clip(min(width / n_columns / characters / _CHARACTER_WIDTH, height / n_levels / lines / _LINE_HEIGHT), 1, 12))
+    return float(
+        np.clip(
+            min(
+                width / n_columns / characters / _CHARACTER_WIDTH,
+                height / n_levels / lines / _LINE_HEIGHT,
+            ),
+            1,
+            12,
+        )
+    )
 
 
 def _colour(explanation: Explanation, node: int) -> tuple[float, ...]:

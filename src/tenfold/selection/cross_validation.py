@@ -14,8 +14,7 @@ from sklearn.utils import get_tags, indexable
 
 from tenfold.core.arrays import Array
 from tenfold.core.labels import encode_labels, positions_of
-from tenfold.core.params import N_JOBS, one_of
-from tenfold.native.threads import thread_limit
+from tenfold.core.params import one_of
 from tenfold.selection.folds import Fold, map_for, take_rows
 from tenfold.selection.scorers import scorers_for
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from tenfold.core.arrays import Array
-from tenfold.native.threads import parallel_map, serial_blas, thread_limit
 from tenfold.core.params import N_JOBS
+from tenfold.native.threads import parallel_map, serial_blas, thread_limit
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -29,7 +29,11 @@ def map_folds(function: Callable[[T], R], folds: Sequence[T], shape: Sequence[in
 
 
 def map_for(
-    estimator: Any, n_jobs: int | None, function: Callable[[T], R], items: Sequence[T], shape: Sequence[int]
+    estimator: Any,
+    n_jobs: int | None,
+    function: Callable[[T], R],
+    items: Sequence[T],
+    shape: Sequence[int],
 ) -> list[R]:
     """`map_folds`, if the estimator is Tenfold's own or `n_jobs` is given.
 

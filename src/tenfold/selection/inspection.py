@@ -23,7 +23,7 @@ class _Variants:
 
     def __init__(self, X: Any) -> None:
         self.is_frame = hasattr(X, "columns")
-        self.X = X if self.is_frame else X.toarray() if sparse.issparse(X) else np.asarray(X)
+        self.X: Any = X if self.is_frame else X.toarray() if sparse.issparse(X) else np.asarray(X)
         if len(self.X.shape) != 2:
             raise ValueError(f"X must have rows and columns; its shape is {self.X.shape}.")
         self._idle: list[Array] = []
@@ -40,7 +40,9 @@ class _Variants:
                 X.isetitem(index, getattr(column, "array", column))
             return function(X)
         if self.is_frame:
-            return function(X.with_columns(**{X.columns[i]: column for i, column in columns.items()}))
+            return function(
+                X.with_columns(**{X.columns[i]: column for i, column in columns.items()})
+            )
         try:
             copy = self._idle.pop()
         except IndexError:
@@ -87,12 +89,19 @@ def permutation_importance(
         return [scorer(estimator, table, y, **weights) for scorer in scorers.values()]
 
     def shuffled_scores(index: int) -> list[list[float]]:
-        return [variants.call(scores, {index: take_rows(variants.column(index), rows)}) for rows in shuffles]
+        return [
+            variants.call(scores, {index: take_rows(variants.column(index), rows)})
+            for rows in shuffles
+        ]
 
     shape = variants.X.shape
-    falls = np.array(scores(variants.X)) - np.array(map_for(estimator, n_jobs, shuffled_scores, range(shape[1]), shape))
+    falls = np.array(scores(variants.X)) - np.array(
+        map_for(estimator, n_jobs, shuffled_scores, range(shape[1]), shape)
+    )
     results = {
-        name: Bunch(importances=fall, importances_mean=fall.mean(axis=1), importances_std=fall.std(axis=1))
+        name: Bunch(
+            importances=fall, importances_mean=fall.mean(axis=1), importances_std=fall.std(axis=1)
+        )
         for name, fall in zip(scorers, falls.transpose(2, 0, 1), strict=True)
     }
     return results if isinstance(scoring, dict | list | tuple | set) else results["score"]
@@ -126,32 +135,64 @@ def partial_dependence(
     for name, value, rule in (
         ("kind", kind, params.one_of("average", "individual", "both")),
         ("method", method, params.one_of("auto", "brute", "recursion")),
-        ("response_method", response_method, params.one_of("auto", "predict_proba", "decision_function")),
+        (
+            "response_method",
+            response_method,
+            params.one_of("auto", "predict_proba", "decision_function"),
+        ),
         ("grid_resolution", grid_resolution, params.integer(2)),
-        ("percentiles", percentiles, params.Rule(lambda p: 0 <= p[0] < p[1] <= 1, "two rising shares")),
+        (
+            "percentiles",
+            percentiles,
+            params.Rule(lambda p: 0 <= p[0] < p[1] <= 1, "two rising shares"),
+        ),
     ):
         rule.check(name, value, "partial_dependence")
     variants = _Variants(X)
     n_rows, n_columns = variants.X.shape
     names = list(getattr(X, "columns", ()) if feature_names is None else feature_names)
     chosen = _positions(features, names, n_columns)
-    categorical = _positions([] if categorical_features is None else categorical_features, names, n_columns)
-    custom = {_positions(key, names, n_columns)[0]: values for key, values in (custom_values or {}).items()}
+    categorical = _positions(
+        [] if categorical_features is None else categorical_features, names, n_columns
+    )
+    custom = {
+        _positions(key, names, n_columns)[0]: values
+        for key, values in (custom_values or {}).items()
+    }
     grids = [
-        np.asarray(custom[i]) if i in custom else _grid(variants.column(i), i in categorical, percentiles, grid_resolution)
+        np.asarray(custom[i])
+        if i in custom
+        else _grid(variants.column(i), i in categorical, percentiles, grid_resolution)
         for i in chosen
     ]
-    methods = [response_method] if response_method != "auto" else ["predict_proba", "decision_function"] if hasattr(estimator, "classes_") else ["predict"]
-    respond = getattr(estimator, next((name for name in methods if hasattr(estimator, name)), methods[0]))
+    methods = (
+        [response_method]
+        if response_method != "auto"
+        else ["predict_proba", "decision_function"]
+        if hasattr(estimator, "classes_")
+        else ["predict"]
+    )
+    respond = getattr(
+        estimator, next((name for name in methods if hasattr(estimator, name)), methods[0])
+    )
     weight = check_weights(sample_weight, n_rows)
 
     def at(point: tuple[Any, ...]) -> tuple[Array, Array | None]:
-        columns = {i: _filled(variants.column(i), value) for i, value in zip(chosen, point, strict=True)}
+        columns = {
+            i: _filled(variants.column(i), value) for i, value in zip(chosen, point, strict=True)
+        }
         responses = np.asarray(variants.call(respond, columns)).reshape(n_rows, -1).T
-        responses = responses[1:] if len(responses) == 2 and hasattr(estimator, "classes_") else responses
-        return np.average(responses, axis=1, weights=weight), None if kind == "average" else responses
+        responses = (
+            responses[1:] if len(responses) == 2 and hasattr(estimator, "classes_") else responses
+        )
+        return np.average(
+            responses, axis=1, weights=weight
+        ), None if kind == "average" else responses
 
-    curves = zip(*map_for(estimator, None, at, list(itertools.product(*grids)), variants.X.shape), strict=True)
+    curves = zip(
+        *map_for(estimator, None, at, list(itertools.product(*grids)), variants.X.shape),
+        strict=True,
+    )
     result = Bunch(grid_values=grids)
     for name, parts in zip(("average", "individual"), curves, strict=True):
         if kind in (name, "both"):
@@ -163,23 +204,34 @@ def _positions(features: Any, names: list[Any], n_columns: int) -> list[int]:
     if np.asarray(features).dtype == bool:
         return np.flatnonzero(features).tolist()
     positions = []
-    for feature in [features] if np.isscalar(features) else features:
+    for feature in [features] if isinstance(features, str | Integral) else features:
         if isinstance(feature, str) and feature not in names:
             raise ValueError(f"X has no column {feature!r}. {suggestion(feature, map(str, names))}")
         positions.append(names.index(feature) if isinstance(feature, str) else int(feature))
         if not 0 <= positions[-1] < n_columns:
-            raise ValueError(f"A feature's position must be from 0 to {n_columns - 1}; got {feature}.")
+            raise ValueError(
+                f"A feature's position must be from 0 to {n_columns - 1}; got {feature}."
+            )
     return positions
 
 
-def _grid(column: Any, is_categorical: bool, percentiles: tuple[float, float], resolution: int) -> Array:
+def _grid(
+    column: Any, is_categorical: bool, percentiles: tuple[float, float], resolution: int
+) -> Array:
     values = np.asarray(column)
-    values = values[np.array([value is not None and value == value for value in values.tolist()]) if values.dtype == object else values == values]
+    values = values[
+        np.array([value is not None and value == value for value in values.tolist()])
+        if values.dtype == object
+        else values == values
+    ]
     distinct = np.unique(values)
-    has_labels = is_categorical or values.dtype.kind not in "fiu" or "categor" in str(column.dtype).lower()
+    has_labels = (
+        is_categorical or values.dtype.kind not in "fiu" or "categor" in str(column.dtype).lower()
+    )
     if has_labels or len(distinct) < resolution:
         return distinct
-    return np.linspace(*stats.mstats.mquantiles(values, percentiles), resolution)
+    low, high = stats.mstats.mquantiles(values, percentiles)
+    return np.linspace(low, high, resolution)
 
 
 def _filled(column: Any, value: Any) -> Any:

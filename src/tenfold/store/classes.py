@@ -14,8 +14,16 @@ _MODULES = {
         "HistGradientBoostingRegressor",
     ],
     "tenfold.learners.trees.cart.adaboost": ["AdaBoostClassifier"],
-    "tenfold.learners.trees.cart.decision_tree": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
-    "tenfold.learners.trees.cart.forest": ["ExtraTreesClassifier", "ExtraTreesRegressor", "RandomForestClassifier", "RandomForestRegressor"],
+    "tenfold.learners.trees.cart.decision_tree": [
+        "DecisionTreeClassifier",
+        "DecisionTreeRegressor",
+    ],
+    "tenfold.learners.trees.cart.forest": [
+        "ExtraTreesClassifier",
+        "ExtraTreesRegressor",
+        "RandomForestClassifier",
+        "RandomForestRegressor",
+    ],
     "tenfold.learners.trees.layout": ["Trees"],
     "tenfold.table.types": ["Format", "JoinFormat"],
     "tenfold.workflow.column_encoders": [

@@ -35,7 +35,11 @@ class Records:
     @classmethod
     def scan(cls, data: bytes, separator: str, n_columns: int) -> Self:
         """`data` holds whole lines. Only the first `n_columns` cells of a record are kept."""
-        text = np.frombuffer(data + b"\n" * scanning.PADDING, np.uint8)
+        source, text = (
+            np.frombuffer(data, np.uint8),
+            np.empty(len(data) + scanning.PADDING, np.uint8),
+        )
+        text[len(data) :] = scanning.NEWLINE
         n_pieces = max(1, min(thread_count(), len(data) // _BYTES_WORTH_A_THREAD))
         edges = [
             0,
@@ -45,9 +49,12 @@ class Records:
             ),
         ]
         pieces = list(itertools.pairwise(edges))
-        first_lines = np.cumsum(
-            [0, *parallel_map(lambda piece: scanning.count_lines(text[slice(*piece)]), pieces)]
-        ).tolist()
+
+        def copy(piece: tuple[int, int]) -> int:
+            text[slice(*piece)] = source[slice(*piece)]
+            return scanning.count_lines(text[slice(*piece)])
+
+        first_lines = np.cumsum([0, *parallel_map(copy, pieces)]).tolist()
         facts, keys = (
             np.zeros((3, first_lines[-1]), np.int64),
             np.empty((n_columns, first_lines[-1]), np.int64),

@@ -14,9 +14,17 @@ from tenfold.learners.trees.boosting.estimators import (
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
 )
+from tenfold.learners.trees.cart.adaboost import AdaBoostClassifier
+from tenfold.learners.trees.cart.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
+from tenfold.learners.trees.cart.forest import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from tenfold.workflow.column_encoders import Style
 
-_LINEAR = Style(for_trees=False, one_hot=True)
+_LINEAR, _TREES = Style(for_trees=False, one_hot=True), Style(for_trees=True, one_hot=False)
 # One boosting run may touch about this many cells, summed over its trees.
 _BOOSTING_CELLS = 4e9
 # A tree costs as much as this many more rows would, for searching its histograms.
@@ -58,6 +66,8 @@ class Candidate:
     learner: Any
     path: list[Any]
     style: Style
+    # For a learner with no `path` of its own, the parameter to fit it again for, value by value.
+    parameter: str | None = None
 
 
 def _linear(shape: Shape, seed: int) -> list[Candidate]:
@@ -105,7 +115,10 @@ def _boosting(shape: Shape, seed: int) -> list[Candidate]:
         )
 
     small = candidate(
-        4 if n_rows < 3000 else 12, True, learning_rate=max(rate, 0.1), max_features=0.3
+        4 if n_rows < 3000 else 12,
+        True,
+        learning_rate=max(rate, 0.1 if n_rows < 3000 else 0.06),
+        max_features=0.3,
     )
     large = candidate(
         16 if n_rows < 3000 else 24 if n_trees > 5 else 48 if n_rows < 100_000 else 128,
@@ -117,15 +130,68 @@ def _boosting(shape: Shape, seed: int) -> list[Candidate]:
     return [large] if n_trees > 5 or n_rows >= 100_000 else [small, large]
 
 
+def _tree(shape: Shape, seed: int) -> list[Candidate]:
+    cls = DecisionTreeClassifier if shape.n_classes else DecisionTreeRegressor
+    learner = cls(min_samples_leaf=int(np.clip(shape.n_rows // 100, 3, 20)), random_state=seed)
+    leaves = np.geomspace(2, max(shape.n_rows // 10, 4), 10).astype(int)
+    return [
+        Candidate("decision tree", learner, np.unique(leaves).tolist(), _TREES, "max_leaf_nodes")
+    ]
+
+
+def _forest(shape: Shape, seed: int) -> list[Candidate]:
+    n_trees, smallest_leaf = (
+        (200, 1) if shape.n_rows < 20_000 else (100, 1 + shape.n_rows // 30_000)
+    )
+    families = {
+        "random forest": RandomForestClassifier if shape.n_classes else RandomForestRegressor,
+        "extra trees": ExtraTreesClassifier if shape.n_classes else ExtraTreesRegressor,
+    }
+    share = "sqrt" if shape.n_classes else 0.5
+    return [
+        Candidate(
+            name,
+            cls(n_trees, max_features=share, random_state=seed),
+            [5 * smallest_leaf, smallest_leaf],
+            _TREES,
+            "min_samples_leaf",
+        )
+        for name, cls in families.items()
+    ]
+
+
+def _adaboost(shape: Shape, seed: int) -> list[Candidate]:
+    if not shape.n_classes:
+        raise InputError(
+            "--models adaboost predicts classes, and this target is an amount. Try boosting."
+        )
+    # A round must beat chance, for which many classes need a deeper tree.
+    tree = DecisionTreeClassifier(max_depth=2 * (shape.n_classes - 1).bit_length())
+    return [
+        Candidate(
+            "AdaBoost",
+            AdaBoostClassifier(tree, learning_rate=0.5, random_state=seed),
+            [200],
+            _TREES,
+            "n_estimators",
+        )
+    ]
+
+
 # The cheap families come first.
 FAMILIES: dict[str, Callable[[Shape, int], list[Candidate]]] = {
     "linear": _linear,
+    "tree": _tree,
     "boosting": _boosting,
+    "forest": _forest,
+    "adaboost": _adaboost,
 }
+_DEFAULT_FAMILIES = ("linear", "boosting")
 
 
 def choose_families(asked: Sequence[str] | None) -> list[str]:
-    for name in asked or ():
-        if name.lower() not in FAMILIES:
+    names = [name.lower() for name in asked or _DEFAULT_FAMILIES]
+    for name in names:
+        if name not in FAMILIES:
             raise InputError(f"--models has no {name!r}. {suggestion(name, FAMILIES)}")
-    return [name for name in FAMILIES if not asked or name in map(str.lower, asked)]
+    return [name for name in FAMILIES if name in names]

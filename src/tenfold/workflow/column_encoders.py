@@ -1,5 +1,6 @@
 """Turning one column into features: as it is for trees, and filled in and one-hot for the rest."""
 
+import calendar
 import functools
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
@@ -9,6 +10,7 @@ from scipy import sparse
 
 from tenfold.core.arrays import Array, Matrix
 from tenfold.features.target_statistics import TargetEffects, cross_fitted_effects
+from tenfold.learners.trees.cart.explaining import FeatureName
 from tenfold.selection.folds import Fold
 from tenfold.table.labels import match_labels
 from tenfold.table.types import BLANK, Column
@@ -21,6 +23,13 @@ _MOST_TARGETS = 10
 _MOST_WORDS, _FEWEST_WORD_ROWS, _WORD_CELLS = 300, 3, 1e7
 _DAY = 86400
 _LARGEST = 1e150
+_NO_YES = ("no", "yes")
+_PART_LABELS = {
+    "month": calendar.month_abbr[1:],
+    "weekday": calendar.day_abbr[:],
+    "hour": [str(hour) for hour in range(24)],
+    "day": [str(day) for day in range(1, 32)],
+}
 
 
 class Style(NamedTuple):
@@ -67,6 +76,9 @@ class Training:
 class ColumnEncoder(Protocol):
     def encode(self, column: Column) -> list[Feature]: ...
 
+    def names(self, column: str) -> list[FeatureName]:
+        """One for each feature that `encode` gives."""
+
 
 @dataclass(frozen=True)
 class NumberEncoder:
@@ -106,6 +118,12 @@ class NumberEncoder:
             *([Feature(column.blanks, "indicator")] if self.flags_blanks else []),
         ]
 
+    def names(self, column: str) -> list[FeatureName]:
+        return [
+            FeatureName(column),
+            *[FeatureName(f"{column} is blank", _NO_YES)] * self.flags_blanks,
+        ]
+
 
 @dataclass(frozen=True)
 class DateEncoder:
@@ -119,15 +137,15 @@ class DateEncoder:
     def learn(cls, column: Column, training: Training) -> tuple[Self, list[Feature]]:
         known = column.values[~column.blanks]
         parts = ["month", "weekday", "hour", *(["day"] if training.style.for_trees else [])]
-        varying = [part for part in parts if len(known) and np.ptp(_calendar(known, part)[0]) > 0]
+        varying = [part for part in parts if len(known) and np.ptp(_calendar(known, part)) > 0]
         encoder = cls(NumberEncoder.learn(column, training)[0], varying, training.style.for_trees)
         return encoder, encoder.encode(column)
 
     def encode(self, column: Column) -> list[Feature]:
         features, blanks = self.trend.encode(column), column.blanks
         for part in self.parts:
-            values, period = _calendar(np.where(blanks, 0, column.values), part)
-            values = np.where(blanks, np.nan, values)
+            values = np.where(blanks, np.nan, _calendar(np.where(blanks, 0, column.values), part))
+            period = len(_PART_LABELS[part])
             features += (
                 [Feature(values)]
                 if self.for_trees
@@ -135,18 +153,29 @@ class DateEncoder:
             )
         return features
 
+    def names(self, column: str) -> list[FeatureName]:
+        trend, *names = self.trend.names(column)
+        for part in self.parts:
+            name, labels = f"{part} of {column}", _PART_LABELS[part]
+            names += (
+                [FeatureName(name, labels)]
+                if self.for_trees
+                else [FeatureName(f"{name} is {label}", _NO_YES) for label in labels]
+            )
+        return [trend._replace(is_date=True), *names]
 
-def _calendar(seconds: Array, part: str) -> tuple[Array, int]:
-    """A part of each date, counted from 0, and how many values it can take."""
+
+def _calendar(seconds: Array, part: str) -> Array:
+    """A part of each date, counted from 0."""
     days = np.floor(seconds / _DAY).astype(np.int64)
     if part == "hour":
-        return (seconds - days * _DAY) // 3600, 24
+        return (seconds - days * _DAY) // 3600
     if part == "weekday":
-        return (days + 3) % 7, 7
+        return (days + 3) % 7
     months = days.astype("datetime64[D]").astype("datetime64[M]")
     if part == "month":
-        return months.astype(np.int64) % 12, 12
-    return days - months.astype("datetime64[D]").astype(np.int64), 31
+        return months.astype(np.int64) % 12
+    return days - months.astype("datetime64[D]").astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -188,11 +217,7 @@ class CategoryEncoder:
         if effects is not None:
             features = [*map(Feature, effects.T), Feature(np.log1p(self.counts)[codes])]
         if self.one_hot:
-            shown = [
-                *range(min(n_labels, _MOST_PLAIN_LABELS)),
-                *([n_labels] if self.counts[-1] else []),
-            ]
-            return features + [Feature(codes == code, "indicator") for code in shown]
+            return features + [Feature(codes == code, "indicator") for code in self._shown]
         if effects is None:
             # Trees split a yes or no as well by its code, and then need no least number of rows.
             features = [
@@ -202,6 +227,35 @@ class CategoryEncoder:
                 )
             ]
         return features
+
+    @property
+    def _shown(self) -> list[int]:
+        """The codes that get an indicator: the commonest, and the blank's if there were any."""
+        return [
+            *range(min(len(self.labels), _MOST_PLAIN_LABELS)),
+            *[len(self.labels)] * bool(self.counts[-1]),
+        ]
+
+    def names(self, column: str) -> list[FeatureName]:
+        names = (
+            []
+            if self.effects is None
+            else [*_effect_names(column, self.effects), FeatureName(f"log count of {column}")]
+        )
+        if self.one_hot:
+            labels = [*self.labels, "blank"]
+            return names + [
+                FeatureName(f"{column} is {labels[code]}", _NO_YES) for code in self._shown
+            ]
+        return names or [FeatureName(column, self.labels)]
+
+
+def _effect_names(column: str, effects: TargetEffects) -> list[FeatureName]:
+    count = effects.effects.shape[1]
+    return [
+        FeatureName(f"effect {index + 1} of {column}" if count > 1 else f"effect of {column}")
+        for index in range(count)
+    ]
 
 
 def _one_hot(codes: Array, width: int) -> Matrix:
@@ -249,6 +303,13 @@ class TextEncoder:
             *map(Feature, effects.T),
             *(Feature(word, "indicator") for word in indicators),
         ]
+
+    def names(self, column: str) -> list[FeatureName]:
+        words = [
+            FeatureName(f"{column} has {word!r}", _NO_YES)
+            for word in self.words[: self.n_indicators]
+        ]
+        return [FeatureName(f"log words in {column}"), *_effect_names(column, self.effects), *words]
 
 
 def _word_presence(column: Column) -> tuple[list[str], Matrix]:

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from tenfold.core.arrays import Array
+from tenfold.learners.trees.cart.explaining import FeatureName
 from tenfold.table.options import ReadOptions
 from tenfold.table.read import Rereader
 from tenfold.table.types import Format, JoinFormat, Table
 from tenfold.workflow.encoding import TableEncoder
+from tenfold.workflow.rows import widen
 from tenfold.workflow.target import Target
 
 
@@ -82,12 +84,18 @@ class Model:
 
     def answer(self, table: Table) -> Array:
         """Values, or probabilities of shape (rows, classes)."""
-        X = self.encoder.encode(table)
-        return (
-            self.learner.predict(X)
-            if self.target.task == "regression"
-            else self.learner.predict_proba(X)
-        )
+        X, n_classes = self.encoder.encode(table), len(self.target.labels)
+        if not n_classes:
+            return self.learner.predict(X)
+        return widen(self.learner.predict_proba(X), np.arange(n_classes), n_classes, self.n_rows)
+
+    def feature_names(self) -> list[FeatureName]:
+        """What each of the learner's features stands for."""
+        return [
+            feature
+            for name, encoder in self.encoder.encoders.items()
+            for feature in encoder.names(name)
+        ]
 
     def answer_columns(self, table: Table) -> dict[str, Any]:
         """The columns that `tenfold predict` adds."""

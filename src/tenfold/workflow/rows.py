@@ -47,15 +47,18 @@ class LabelledRows:
 
 
 def learner_for(candidate: Candidate, encoded: Encoded, **params: Any) -> Any:
+    learner = clone(candidate.learner)
     if not candidate.style.one_hot:
-        params["categorical_features"] = encoded.categorical or None
-    return clone(candidate.learner).set_params(**params)
+        inner = "estimator__" if hasattr(learner, "estimator") else ""
+        params[f"{inner}categorical_features"] = encoded.categorical or None
+    return learner.set_params(**params)
 
 
 def widen(probabilities: Array, seen: Array, n_classes: int, n_rows: int) -> Array:
-    """Probabilities over all classes. One that `n_rows` rows never showed counts as half a row."""
-    if len(seen) == n_classes:
+    """Probabilities over all classes. A 0 counts as half a row in `n_rows`, since few rows prove little."""
+    if len(seen) == n_classes and probabilities.all():
         return probabilities
-    wide = np.full((len(probabilities), n_classes), 0.5 / n_rows)
+    wide = np.zeros((len(probabilities), n_classes))
     wide[:, seen] = probabilities
+    wide[wide == 0] = 0.5 / n_rows
     return wide / wide.sum(axis=1, keepdims=True)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Array
-from tenfold.core.paths import Step
+from tenfold.core.paths import Step, separate_fits
 from tenfold.core.shards import take
 from tenfold.selection.folds import Fold, map_folds
 from tenfold.selection.path_search import best_on_path
@@ -80,15 +80,21 @@ def search(
 
 
 def _path(candidate: Candidate, fold: _EncodedFold, n_classes: int) -> Iterator[Step]:
-    learner = learner_for(candidate, fold.train)
-    if not n_classes:
-        yield from learner.path(fold.train.X, fold.y, fold.weight, fold.X_test, candidate.path)
-        return
-    seen = np.unique(fold.y)
-    if len(seen) == 1:
+    learner, data = (
+        learner_for(candidate, fold.train),
+        (fold.train.X, fold.y, fold.weight, fold.X_test),
+    )
+    seen = np.unique(fold.y) if n_classes else None
+    steps: Iterator[Step]
+    if seen is not None and len(seen) == 1:
         # There is nothing to learn, and no setting to prefer.
         steps = itertools.repeat(Step({}, np.ones((len(fold.X_test), 1))), len(candidate.path))
+    elif candidate.parameter is None:
+        steps = learner.path(*data, candidate.path)
     else:
-        steps = learner.path(fold.train.X, fold.y, fold.weight, fold.X_test, candidate.path)
-    for params, probabilities in steps:
-        yield Step(params, widen(probabilities, seen, n_classes, len(fold.y)))
+        steps = separate_fits(learner, candidate.parameter, *data, candidate.path)
+    for params, predictions in steps:
+        yield Step(
+            params,
+            predictions if seen is None else widen(predictions, seen, n_classes, len(fold.y)),
+        )

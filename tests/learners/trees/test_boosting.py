@@ -184,7 +184,9 @@ def test_sampling_draws_the_stated_shares(rng):
         max_iter=400, learning_rate=1e-6, max_leaf_nodes=2, max_features=0.25, random_state=0
     )
     trees = stumps.fit(X, X[:, 0])._trees
-    assert np.bincount(trees.nodes["probe"][trees.roots[:-1]] // 2) == pytest.approx([100] * 4, abs=30)
+    assert np.bincount(trees.nodes["probe"][trees.roots[:-1]] // 2) == pytest.approx(
+        [100] * 4, abs=30
+    )
     # Half of 400 rows cannot fill two leaves of 130.
     assert (
         np.ptp(

@@ -67,7 +67,8 @@ def _filled_in(estimator: Any, X: Any) -> Any:
     if math.prod(X.shape) > _MOST_FILLED_CELLS:
         raise ValueError(
             f"Trees work on dense data, and this sparse X has {math.prod(X.shape):,} cells, more "
-            f"than the {_MOST_FILLED_CELLS:,} that they fill in. Keep fewer columns, or use a linear model."
+            f"than the {_MOST_FILLED_CELLS:,} that they fill in. Keep fewer columns, or use a "
+            "linear model."
         )
     return X.toarray()
 

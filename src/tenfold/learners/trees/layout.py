@@ -1,6 +1,5 @@
 """The one layout of fitted trees."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -63,11 +62,22 @@ class Trees:
     def only(self, index: int) -> "Trees":
         part, roots = slice(*self.roots[index : index + 2]), self.roots[index : index + 2]
         outputs = self.outputs[index : index + 1]
-        return Trees(self.n_features, self.nodes[part], self.values[part], roots - roots[0], outputs, self.category_sets)
+        return Trees(
+            self.n_features,
+            self.nodes[part],
+            self.values[part],
+            roots - roots[0],
+            outputs,
+            self.category_sets,
+        )
 
     def __post_init__(self) -> None:
         if not self._has_right_shapes() or not _are_trees(
-            self.nodes, self.roots, self.n_features, len(self.category_sets), np.zeros(np.diff(self.roots).max(), np.bool_)
+            self.nodes,
+            self.roots,
+            self.n_features,
+            len(self.category_sets),
+            np.zeros(np.diff(self.roots).max(), np.bool_),
         ):
             raise ValueError("its trees are not well formed")
 
@@ -84,7 +94,8 @@ class Trees:
                 a.dtype == dtype and a.ndim == n and a.flags.c_contiguous
                 for a, dtype, n in expected
             )
-            and isinstance(self.n_features, int) and 0 < self.n_features < 2**30
+            and isinstance(self.n_features, int)
+            and 0 < self.n_features < 2**30
             and len(self.roots) == len(self.outputs) + 1 > 1
             and self.roots[0] == 0
             and self.roots[-1] == len(self.nodes) == len(self.values)
@@ -108,7 +119,9 @@ def _are_trees(nodes: Array, roots: Array, n_features: int, n_sets: int, has_par
             elif index < left < size - 1 and not (has_parent[left] or has_parent[left + 1]):
                 has_parent[left] = has_parent[left + 1] = True
                 valid &= max(node.probe, -1 - node.probe) >> 1 < n_features
-                valid &= node.threshold <= LARGEST if node.probe >= 0 else 0 <= node.threshold < n_sets
+                valid &= (
+                    node.threshold <= LARGEST if node.probe >= 0 else 0 <= node.threshold < n_sets
+                )
             else:
                 return False
     return valid

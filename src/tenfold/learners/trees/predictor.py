@@ -14,7 +14,7 @@ from tenfold.native.threads import parallel_map
 # From this many rows on, sweeping repays the making of its program.
 _SWEEP_FROM_ROWS = 64
 _SWEEP_BLOCK_ROWS = 4096
-_WALK_BLOCK_CELLS, _FEWEST_WALK_ROWS = 1 << 17, 16
+_WALK_BLOCK_CELLS, _FEWEST_WALK_ROWS = 1 << 16, 16
 _WALK_COST = 10
 
 
@@ -32,7 +32,9 @@ class _Predictor:
     def program(self) -> sweep.Program | None:
         return sweep.compile_program(self.trees)
 
-    def sweep(self, X: Array, rows: tuple[int, int], first: int, outputs: Array, totals: Array) -> None:
+    def sweep(
+        self, X: Array, rows: tuple[int, int], first: int, outputs: Array, totals: Array
+    ) -> None:
         program, sets = self.program, self.trees.category_sets
         assert program is not None
         size = min(_SWEEP_BLOCK_ROWS, round_up(rows[1] - rows[0], sweep.ROWS))
@@ -44,7 +46,15 @@ class _Predictor:
             program.binner.bin_into(X, start, stop, bins, 0)
             sweep.sweep(program, sets, first, outputs, bins, *scratch, totals, start, stop)
 
-    def walk(self, X: Array, rows: tuple[int, int], first: int, outputs: Array, totals: Array, values: Array) -> None:
+    def walk(
+        self,
+        X: Array,
+        rows: tuple[int, int],
+        first: int,
+        outputs: Array,
+        totals: Array,
+        values: Array,
+    ) -> None:
         trees, width = self.trees, 2 * self.n_features
         size = min(rows[1] - rows[0], max(_FEWEST_WALK_ROWS, _WALK_BLOCK_CELLS // width))
         walk.walk_rows(
@@ -62,7 +72,9 @@ def _predictor(trees: Trees, X: Array) -> _Predictor:
     return _predictors.get(trees) or _predictors.setdefault(trees, _Predictor(trees))
 
 
-def add_predictions(trees: Trees, X: Array, totals: Array, first: int = 0, last: int | None = None) -> None:
+def add_predictions(
+    trees: Trees, X: Array, totals: Array, first: int = 0, last: int | None = None
+) -> None:
     """Add the values of trees `first` to `last` to `totals`, of shape (outputs, rows)."""
     predictor, (n_outputs, n_rows) = _predictor(trees, X), totals.shape
     if n_rows != len(X) or n_outputs < predictor.n_outputs:
@@ -75,12 +87,20 @@ def add_predictions(trees: Trees, X: Array, totals: Array, first: int = 0, last:
         parallel_map(lambda rows: predictor.sweep(X, rows, first, outputs, totals), ranges)
     else:
         ranges = row_ranges(n_rows, X.shape[1] + _WALK_COST * len(outputs))
-        parallel_map(lambda rows: predictor.walk(X, rows, first, outputs, totals, trees.values), ranges)
+        parallel_map(
+            lambda rows: predictor.walk(X, rows, first, outputs, totals, trees.values), ranges
+        )
 
 
 def find_leaves(tree: Trees, X: Array) -> Array:
     """The node where each row ends in a single tree."""
     predictor, leaves = _predictor(tree, X), np.zeros((1, len(X)))
-    numbers, output = np.arange(len(tree.nodes), dtype=np.float64)[:, None].copy(), np.zeros(1, np.int64)
-    parallel_map(lambda rows: predictor.walk(X, rows, 0, output, leaves, numbers), row_ranges(len(X), _WALK_COST))
+    numbers, output = (
+        np.arange(len(tree.nodes), dtype=np.float64)[:, None].copy(),
+        np.zeros(1, np.int64),
+    )
+    parallel_map(
+        lambda rows: predictor.walk(X, rows, 0, output, leaves, numbers),
+        row_ranges(len(X), _WALK_COST),
+    )
     return leaves[0].astype(np.intp)

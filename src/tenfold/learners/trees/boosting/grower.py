@@ -115,7 +115,9 @@ class Grower:
         """Replace the leaves' values in the tree just grown, given their rows in each shard."""
         for leaf in np.flatnonzero(tree.nodes["step"] == 0).tolist():
             rows = [members.rows[slice(*members.spans[leaf])] for members in self.members]
-            tree.values[leaf] = self.out.values[leaf] = self.settings.learning_rate * best_step(rows)
+            tree.values[leaf] = self.out.values[leaf] = self.settings.learning_rate * best_step(
+                rows
+            )
 
     def add_to_training_rows(self, raw: Sequence[Array]) -> None:
         """Add the tree just grown to each shard's raw scores."""

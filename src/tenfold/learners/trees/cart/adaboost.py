@@ -56,7 +56,14 @@ class AdaBoostClassifier(Classifier, BaseEstimator):
         "random_state": params.SEED,
     }
 
-    def __init__(self, estimator: Any = None, *, n_estimators: int = 50, learning_rate: float = 1.0, random_state: Any = None) -> None:
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_estimators: int = 50,
+        learning_rate: float = 1.0,
+        random_state: Any = None,
+    ) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
@@ -74,7 +81,10 @@ class AdaBoostClassifier(Classifier, BaseEstimator):
         weight, seed = np.ones(len(codes)) if given is None else given, draw_seed(self.random_state)
 
         self.estimators_: list[Any] = []
-        self.estimator_weights_, self.estimator_errors_ = np.zeros(self.n_estimators), np.ones(self.n_estimators)
+        self.estimator_weights_, self.estimator_errors_ = (
+            np.zeros(self.n_estimators),
+            np.ones(self.n_estimators),
+        )
         for index in range(self.n_estimators):
             weight = weight / weight.sum()
             member, predicted = fit_round(weight, seed + index)
@@ -82,9 +92,16 @@ class AdaBoostClassifier(Classifier, BaseEstimator):
             error = float(weight[wrong].sum())
             if error > 0 and error >= (1 - 1 / n_classes) * (1 - 1e-12):
                 if not index:
-                    raise ValueError("The estimator is no better than chance, so there is nothing to boost. Use a deeper tree.")
+                    raise ValueError(
+                        "The estimator is no better than chance, so there is nothing to boost. "
+                        "Use a deeper tree."
+                    )
                 break
-            vote = self.learning_rate * math.log((1 - error) / error * (n_classes - 1)) if error else 1.0
+            vote = (
+                self.learning_rate * math.log((1 - error) / error * (n_classes - 1))
+                if error
+                else 1.0
+            )
             self.estimators_.append(member)
             self.estimator_weights_[index], self.estimator_errors_[index] = vote, error
             if error == 0:
@@ -94,7 +111,9 @@ class AdaBoostClassifier(Classifier, BaseEstimator):
         return self
 
     def _template(self) -> Any:
-        return DecisionTreeClassifier(max_depth=1) if self.estimator is None else clone(self.estimator)
+        return (
+            DecisionTreeClassifier(max_depth=1) if self.estimator is None else clone(self.estimator)
+        )
 
     def _rounds(self, X: Any, y: Any) -> tuple[Round, Array]:
         template = self._template()
@@ -111,7 +130,11 @@ class AdaBoostClassifier(Classifier, BaseEstimator):
         classes = encode_classes(labels)[0]
 
         def fit(weight: Array, seed: int) -> tuple[Any, Array]:
-            seeds = {name: seed % 2**32 for name in template.get_params() if name.endswith("random_state")}
+            seeds = {
+                name: seed % 2**32
+                for name in template.get_params()
+                if name.endswith("random_state")
+            }
             member = clone(template).set_params(**seeds).fit(X, labels, sample_weight=weight)
             return member, positions_of(member.predict(X), classes)
 
@@ -124,7 +147,11 @@ class AdaBoostClassifier(Classifier, BaseEstimator):
         matrix = encode_columns(self.estimators_[0], X) if is_tree else None
         votes, total = None, 0.0
         for member, vote in zip(self.estimators_, self.estimator_weights_, strict=False):
-            codes = positions_of(member.predict(X), self.classes_) if matrix is None else _tree_classes(member, matrix)
+            codes = (
+                positions_of(member.predict(X), self.classes_)
+                if matrix is None
+                else _tree_classes(member, matrix)
+            )
             votes = np.zeros((len(self.classes_), len(codes))) if votes is None else votes
             votes[codes, np.arange(len(codes))] += vote
             total += vote
@@ -139,7 +166,9 @@ class AdaBoostClassifier(Classifier, BaseEstimator):
         return margins[1] - margins[0] if len(margins) == 2 else margins.T
 
     def _probabilities(self, votes: Array, total: float) -> Array:
-        return CrossEntropy(len(votes)).predictions(self._margins(votes, total) / max(len(votes) - 1, 1))
+        return CrossEntropy(len(votes)).predictions(
+            self._margins(votes, total) / max(len(votes) - 1, 1)
+        )
 
     def _final_votes(self, X: ArrayLike) -> tuple[Array, float]:
         return deque(self._staged_votes(X), maxlen=1)[0]
@@ -173,9 +202,14 @@ class AdaBoostClassifier(Classifier, BaseEstimator):
         """`predict` after each round."""
         return (self.classes_[votes.argmax(axis=0)] for votes, _ in self._staged_votes(X))
 
-    def staged_score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Iterator[float]:
+    def staged_score(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Iterator[float]:
         """The accuracy after each round."""
-        return (accuracy_score(y, labels, sample_weight=sample_weight) for labels in self.staged_predict(X))
+        return (
+            accuracy_score(y, labels, sample_weight=sample_weight)
+            for labels in self.staged_predict(X)
+        )
 
     @property
     def feature_importances_(self) -> Array:

@@ -18,14 +18,21 @@ from tenfold.learners.base import Classifier, Regressor
 from tenfold.learners.trees.cart.coding import Coded
 from tenfold.learners.trees.cart.grower import Grower, Settings
 from tenfold.learners.trees.cart.records import Rules
-from tenfold.learners.trees.columns import CATEGORICAL_FEATURES, category_counts, encode_columns, learn_columns
+from tenfold.learners.trees.columns import (
+    CATEGORICAL_FEATURES,
+    category_counts,
+    encode_columns,
+    learn_columns,
+)
 from tenfold.learners.trees.layout import Trees
 from tenfold.learners.trees.predictor import add_predictions
 
 # Ordering a node's categories takes the square of their number.
 MOST_CATEGORIES = 4095
 _LARGEST_TARGET = 1e100
-_SHARE = params.Rule(lambda x: not isinstance(x, Integral) and params.SHARE.allows(x), "a share in (0, 1]")
+_SHARE = params.Rule(
+    lambda x: not isinstance(x, Integral) and params.SHARE.allows(x), "a share in (0, 1]"
+)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -65,7 +72,10 @@ class BaseCart(BaseEstimator):
         matrix = learn_columns(self, X, MOST_CATEGORIES)
         n_rows, n_features = matrix.shape
         target, weight = self._targets(y, check_weights(sample_weight, n_rows), n_rows)
-        n_classes, entropy = len(getattr(self, "classes_", ())), self.criterion in ("entropy", "log_loss")
+        n_classes, entropy = (
+            len(getattr(self, "classes_", ())),
+            self.criterion in ("entropy", "log_loss"),
+        )
         min_leaf = _count(self.min_samples_leaf, n_rows)
         rules = Rules(
             n_classes=n_classes,
@@ -73,7 +83,9 @@ class BaseCart(BaseEstimator):
             entropy=entropy and n_classes > 1,
             at_random=at_random,
             max_features=self._features_per_split(n_features),
-            max_depth=int(min(self.max_depth or n_rows, (self.max_leaf_nodes or n_rows + 1) - 1, n_rows)),
+            max_depth=int(
+                min(self.max_depth or n_rows, (self.max_leaf_nodes or n_rows + 1) - 1, n_rows)
+            ),
             min_split=max(_count(self.min_samples_split, n_rows), 2 * min_leaf),
             min_leaf=min_leaf,
             min_weight=0.0,
@@ -89,7 +101,9 @@ class BaseCart(BaseEstimator):
         asked = 1.0 if self.max_features is None else self.max_features
         if isinstance(asked, str):
             return max(1, int(math.sqrt(n_features) if asked == "sqrt" else math.log2(n_features)))
-        return min(n_features, max(1, int(asked if isinstance(asked, Integral) else asked * n_features)))
+        return min(
+            n_features, max(1, int(asked if isinstance(asked, Integral) else asked * n_features))
+        )
 
     def _targets(self, y: Any, weight: Array | None, n_rows: int) -> tuple[Array, Array | None]:
         raise NotImplementedError
@@ -158,5 +172,8 @@ class CartRegressor(Regressor, BaseCart):
     def _targets(self, y: Any, weight: Array | None, n_rows: int) -> tuple[Array, Array | None]:
         target = check_target(self, y, n_rows, numeric=True)
         if np.abs(target).max() > _LARGEST_TARGET:
-            raise ValueError(f"y has values beyond {_LARGEST_TARGET:g}, whose squares would overflow. Scale it down.")
+            raise ValueError(
+                f"y has values beyond {_LARGEST_TARGET:g}, whose squares would overflow. Scale it "
+                "down."
+            )
         return target, weight

@@ -1,20 +1,30 @@
 """The best cut of a node's rows by their keys.
 
 Gini and variance both come to maximising Σ_sides Σ sum² / weight, and entropy to maximising
-Σ_sides [Σ sum log sum - weight log weight]. Keys are visited in order through a bitmap of those
-that occur, so there is no sorting, and a small node skips the keys that it lacks.
+Σ_sides [Σ sum log sum - weight log weight].
 """
 
-
+import math
 
 from tenfold.core.arrays import Array
-from tenfold.learners.trees.cart.records import AMOUNT, COUNT, SUM, WEIGHT, Rules, Scratch, Totals
+from tenfold.learners.trees.cart.ordering import chain_rows, list_keys
+from tenfold.learners.trees.cart.records import (
+    AMOUNT,
+    CLASS,
+    COST,
+    COUNT,
+    WEIGHT,
+    Rules,
+    Scratch,
+    Totals,
+)
 from tenfold.native.elementary import log
 from tenfold.native.jit import inline, signed, stage, unsigned
-from tenfold.native.simd import lane, load, lowest_bit, splat, store
+from tenfold.native.simd import add_any_order, lane, load, splat, store
 
 NO_CUT = -1
-_WORD_KEYS, _SUMMARY_KEYS = 64, 64 * 64
+# A node's rows are screened in at most this many buckets, of about this many rows each.
+MOST_BUCKETS, _BUCKET_ROWS = 256, 4
 
 
 @inline
@@ -37,36 +47,56 @@ def _allowed(n_left: float, left_weight: float, totals: Totals, rules: Rules) ->
 
 
 @inline
-def _pop_lowest(occupied: Array, base: int, words: int) -> tuple[int, int]:
-    """Clear the lowest key among these `words`, without a branch. Returns it, and the words left."""
-    word = base + lowest_bit(words)
-    bits = occupied[unsigned(word)]
-    rest = bits & (bits - 1)
-    occupied[unsigned(word)] = rest
-    return _WORD_KEYS * word + lowest_bit(bits), words & (words - (rest == 0))
+def screen(
+    low: int, high: int, floor: float, totals: Totals, rules: Rules, scratch: Scratch
+) -> tuple[float, float]:
+    """Bounds on the best score of one sum, from a coarse histogram of the keys from low to high.
+
+    A cut between two buckets raises the `floor`, if it scores more. No cut scores above the
+    ceiling, which is only worked out where it passes the floor.
+    """
+    keys, histogram, entries = scratch.keys[: totals.n_rows], scratch.histogram, scratch.entries
+    span = high - low + 1
+    n_buckets = min(span, MOST_BUCKETS, len(keys) // _BUCKET_ROWS)
+    scale = (n_buckets << 32) // span
+    for index in range(len(keys)):
+        at = 4 * ((signed(keys[index]) - low) * scale >> 32)
+        store(histogram, at, load(histogram, at, 4) + load(entries, 4 * index, 4))
+
+    whole, left, ceiling = totals.weight, splat(0.0, 4), 0.0
+    for bucket in range(n_buckets):
+        entry, before = load(histogram, 4 * bucket, 4), left
+        store(histogram, 4 * bucket, splat(0.0, 4))
+        left = before + entry
+        weight, total = lane(left, WEIGHT), lane(left, AMOUNT)
+        spread = weight * (whole - weight)
+        if total * total * whole > floor * spread and _allowed(
+            lane(left, COUNT), weight, totals, rules
+        ):
+            floor = total * total * whole / spread
+            ceiling = max(ceiling, floor)
+        # Inside the bucket, the left sum can stray by half of Σ|amount| from the mean of its ends.
+        # By Cauchy and Schwarz that is at most √(weight × cost), and a side's score at most its cost.
+        start = lane(before, WEIGHT)
+        stray = (
+            math.sqrt(lane(entry, WEIGHT) * lane(entry, COST))
+            if n_buckets < span
+            else abs(lane(entry, AMOUNT))
+        )
+        reach = (abs(total + lane(before, AMOUNT)) + stray) / 2
+        narrowest = min(spread, start * (whole - start))
+        if (
+            reach * reach * whole >= (floor - totals.tolerance) * narrowest
+            and lane(entry, COUNT) > 0
+        ):
+            by_left = lane(left, COST) / max(whole - weight, 0.0)
+            by_right = (totals.cost - lane(before, COST) + totals.tolerance) / start
+            by_reach = reach * reach / narrowest if narrowest > 0 else math.inf
+            ceiling = max(ceiling, whole * min(by_reach, by_left, by_right))
+    return floor, ceiling
 
 
 @inline
-def _mark(keys: Array, n_keys: int, occupied: Array, summary: Array) -> tuple[int, int]:
-    """Set the keys' bits. Returns the range of `summary` that is in use."""
-    if n_keys <= _SUMMARY_KEYS:
-        words = 0
-        for index in range(len(keys)):
-            key = signed(keys[index])
-            occupied[unsigned(key >> 6)] |= 1 << (key & 63)
-            words |= 1 << (key >> 6)
-        summary[0] = words
-        return 0, 1
-    low, high = n_keys, 0
-    for index in range(len(keys)):
-        key = signed(keys[index])
-        occupied[unsigned(key >> 6)] |= 1 << (key & 63)
-        summary[unsigned(key >> 12)] |= 1 << ((key >> 6) & 63)
-        low, high = min(low, key), max(high, key)
-    return low >> 12, (high >> 12) + 1
-
-
-@stage
 def best_cut_of_one_sum(
     n_keys: int, bar: float, totals: Totals, rules: Rules, scratch: Scratch
 ) -> tuple[float, int]:
@@ -75,23 +105,32 @@ def best_cut_of_one_sum(
     The one sum is about the node's mean, so the two sides' sums are opposites.
     """
     keys, histogram, entries = scratch.keys[: totals.n_rows], scratch.histogram, scratch.entries
-    for index in range(len(keys)):
-        at = 4 * signed(keys[index])
-        store(histogram, at, load(histogram, at, 4) + load(entries, 4 * index, 4))
-    first, last = _mark(keys, n_keys, scratch.occupied, scratch.summary)
-    cut, left = NO_CUT, load(histogram, 0, 4) * 0.0
-    for group in range(first, last):
-        words, scratch.summary[group] = scratch.summary[group], 0
-        while words != 0:
-            key, words = _pop_lowest(scratch.occupied, 64 * group, words)
-            weight, n_left, total = lane(left, WEIGHT), lane(left, COUNT), lane(left, AMOUNT)
-            spread = weight * (totals.weight - weight)
-            # The test needs no division, and seldom passes.
-            if total * total * totals.weight > bar * spread and _allowed(n_left, weight, totals, rules):
-                bar, cut = total * total * totals.weight / spread + totals.tolerance, key
-            entry = load(histogram, 4 * key, 4)
-            left = left + entry
-            store(histogram, 4 * key, splat(0.0, 4))
+    added_up = 4 * n_keys <= len(histogram)
+    if added_up:
+        for index in range(len(keys)):
+            at = 4 * signed(keys[index])
+            store(histogram, at, load(histogram, at, 4) + load(entries, 4 * index, 4))
+    else:
+        chain_rows(keys, scratch.heads, scratch.links)
+    cut, left, whole = NO_CUT, splat(0.0, 4), totals.weight
+    for key in scratch.listed[: list_keys(keys, n_keys, scratch)]:
+        weight, total = lane(left, WEIGHT), lane(left, AMOUNT)
+        spread = weight * (whole - weight)
+        # The test needs no division, and seldom passes.
+        if total * total * whole > bar * spread and _allowed(
+            lane(left, COUNT), weight, totals, rules
+        ):
+            bar, cut = total * total * whole / spread + totals.tolerance, signed(key)
+        if added_up:
+            left = left + load(histogram, 4 * signed(key), 4)
+            store(histogram, 4 * signed(key), splat(0.0, 4))
+        else:
+            link, scratch.heads[key] = signed(scratch.heads[key]), 0
+            while link != 0:
+                left, link = (
+                    left + load(entries, 4 * (link - 1), 4),
+                    signed(scratch.links[unsigned(link - 1)]),
+                )
     return bar, cut
 
 
@@ -101,7 +140,9 @@ def _move(sums: Array, index: int, amount: float, entropy: bool) -> tuple[float,
     left, right = sums[1, index], sums[2, index]
     sums[1, index], sums[2, index] = left + amount, right - amount
     if entropy:
-        return term(left + amount, True) - term(left, True), term(right - amount, True) - term(right, True)
+        return term(left + amount, True) - term(left, True), term(right - amount, True) - term(
+            right, True
+        )
     return amount * (2 * left + amount), amount * (amount - 2 * right)
 
 
@@ -109,46 +150,48 @@ def _move(sums: Array, index: int, amount: float, entropy: bool) -> tuple[float,
 def best_cut(
     n_keys: int, bar: float, totals: Totals, rules: Rules, scratch: Scratch
 ) -> tuple[float, int]:
-    """As `best_cut_of_one_sum`, for any number of sums and of keys.
+    """As `best_cut_of_one_sum`, for a sum for each class.
 
     Where many rows share a key they are added up first. Otherwise each key heads a chain of rows.
     """
     keys, entries, sums = scratch.keys[: totals.n_rows], scratch.entries, scratch.sums
-    histogram, heads, links, width = scratch.histogram, scratch.heads, scratch.links, 2 + rules.n_sums
+    histogram, heads, links, width = (
+        scratch.histogram,
+        scratch.heads,
+        scratch.links,
+        2 + rules.n_sums,
+    )
     added_up = n_keys * width <= min(len(histogram), 2 * len(keys))
-    for index in range(len(keys)):
-        key = unsigned(keys[index])
-        if added_up:
-            at = signed(key) * width
-            store(histogram, at, load(histogram, at, 2) + load(entries, 4 * index, 2))
-            histogram[unsigned(at + 2 + signed(entries[4 * index + SUM]))] += entries[4 * index + AMOUNT]
-        else:
-            links[index], heads[key] = heads[key], index + 1
-    first, last = _mark(keys, n_keys, scratch.occupied, scratch.summary)
+    if added_up:
+        for index in range(len(keys)):
+            at, row = signed(keys[index]) * width, entries[4 * index :]
+            store(histogram, at, load(histogram, at, 2) + load(row, 0, 2))
+            histogram[unsigned(at + 2 + signed(row[CLASS]))] += row[AMOUNT]
+    else:
+        chain_rows(keys, heads, links)
 
     for index in range(rules.n_sums):
         sums[1, index], sums[2, index] = 0.0, sums[0, index]
-    cut, n_left, weight, left, right = NO_CUT, 0.0, 0.0, 0.0, totals.measure
-    for group in range(first, last):
-        words, scratch.summary[group] = scratch.summary[group], 0
-        while words != 0:
-            key, words = _pop_lowest(scratch.occupied, 64 * group, words)
-            score = side_score(left, weight, rules.entropy) + side_score(right, totals.weight - weight, rules.entropy)
-            if score > bar and _allowed(n_left, weight, totals, rules):
-                bar, cut = score + totals.tolerance, key
-            if added_up:
-                entry = histogram[key * width : (key + 1) * width]
-                weight, n_left = weight + entry[WEIGHT], n_left + entry[COUNT]
-                for index in range(rules.n_sums):
-                    changes = _move(sums, index, entry[2 + index], rules.entropy)
-                    left, right = left + changes[0], right + changes[1]
-                for index in range(width):
-                    entry[index] = 0.0
-            else:
-                link, heads[unsigned(key)] = signed(heads[unsigned(key)]), 0
-                while link != 0:
-                    row = entries[4 * (link - 1) :]
-                    weight, n_left, link = weight + row[WEIGHT], n_left + 1, signed(links[unsigned(link - 1)])
-                    changes = _move(sums, unsigned(row[SUM]), row[AMOUNT], rules.entropy)
-                    left, right = left + changes[0], right + changes[1]
+    cut, n_left, weight, left, right, entropy = NO_CUT, 0.0, 0.0, 0.0, totals.measure, rules.entropy
+    for key in scratch.listed[: list_keys(keys, n_keys, scratch)]:
+        score = side_score(left, weight, entropy) + side_score(
+            right, totals.weight - weight, entropy
+        )
+        if score > bar and _allowed(n_left, weight, totals, rules):
+            bar, cut = score + totals.tolerance, signed(key)
+        if added_up:
+            entry = histogram[signed(key) * width :]
+            weight, n_left = weight + entry[WEIGHT], n_left + entry[COUNT]
+            for index in range(rules.n_sums):
+                changes = _move(sums, index, entry[2 + index], entropy)
+                left, right = add_any_order(left, changes[0]), add_any_order(right, changes[1])
+            for index in range(width):
+                entry[index] = 0.0
+        else:
+            link, heads[key] = signed(heads[key]), 0
+            while link != 0:
+                row, link = entries[4 * (link - 1) :], signed(links[unsigned(link - 1)])
+                weight, n_left = weight + row[WEIGHT], n_left + 1
+                changes = _move(sums, unsigned(row[CLASS]), row[AMOUNT], entropy)
+                left, right = left + changes[0], right + changes[1]
     return bar, cut

@@ -30,7 +30,9 @@ class BaseDecisionTree(BaseCart):
         _, grower, weight = self.prepare(X, y, sample_weight)
         return self.keep(grower.grow(weight, draw_seed(self.random_state)))
 
-    def prepare(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> tuple[Array, Grower, Array]:
+    def prepare(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> tuple[Array, Grower, Array]:
         """The first half of `fit`, for an ensemble that sorts the rows once for many trees."""
         return self._prepare(X, y, sample_weight, at_random=self.splitter == "random")
 
@@ -38,7 +40,9 @@ class BaseDecisionTree(BaseCart):
         """The second half of `fit`."""
         self._trees = Trees.join(self.n_features_in_, [grown.tree], np.zeros(1))
         self._weights, self._impurities, self._n_rows, self._depth = grown[1:]
-        self.feature_importances_ = share_of_gain(grown.tree.nodes, grown.tree.gains, self.n_features_in_)
+        self.feature_importances_ = share_of_gain(
+            grown.tree.nodes, grown.tree.gains, self.n_features_in_
+        )
         self.max_features_, self.n_outputs_ = self._features_per_split(self.n_features_in_), 1
         return self
 
@@ -56,7 +60,9 @@ class BaseDecisionTree(BaseCart):
         matrix = encode_columns(self, X)
         return find_leaves(self._trees, matrix)
 
-    def cost_complexity_pruning_path(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Bunch:
+    def cost_complexity_pruning_path(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Bunch:
         """The `ccp_alphas` at which the tree shrinks, and its leaves' total `impurities` at each."""
         full = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
         costs = full._weights * full._impurities / full._weights[0]

@@ -34,17 +34,32 @@ class Explanation:
     def __init__(self, model: Any, feature_names: Any, class_names: Any, decimals: int) -> None:
         features = None
         if hasattr(model, "feature_names"):
-            features, class_names = model.feature_names(), model.target.labels if class_names is None else class_names
+            features, class_names = (
+                model.feature_names(),
+                model.target.labels if class_names is None else class_names,
+            )
             model = model.learner
         if not isinstance(model, BaseDecisionTree):
-            raise ValueError(f"Only a single decision tree can be explained, and this is a {type(model).__name__}.")
+            raise ValueError(
+                "Only a single decision tree can be explained, and this is a "
+                f"{type(model).__name__}."
+            )
         check_fitted(model, "_trees")
         self.tree, self.trees, self.decimals = model, model._trees, decimals
-        default = getattr(model, "feature_names_in_", [f"feature_{i}" for i in range(model.n_features_in_)])
-        self.features = features or [FeatureName(str(name)) for name in (default if feature_names is None else feature_names)]
+        default = getattr(
+            model, "feature_names_in_", [f"feature_{i}" for i in range(model.n_features_in_)]
+        )
+        self.features = features or [
+            FeatureName(str(name)) for name in (default if feature_names is None else feature_names)
+        ]
         classes = getattr(model, "classes_", [])
-        self.classes = [printable(str(label)) for label in (classes if class_names is None else class_names)]
-        for name, given, needed in (("feature_names", self.features, model.n_features_in_), ("class_names", self.classes, len(classes))):
+        self.classes = [
+            printable(str(label)) for label in (classes if class_names is None else class_names)
+        ]
+        for name, given, needed in (
+            ("feature_names", self.features, model.n_features_in_),
+            ("class_names", self.classes, len(classes)),
+        ):
             if len(given) != needed:
                 raise ValueError(f"{name} must have {needed} entries; it has {len(given)}.")
         categorical = np.flatnonzero([] if model.is_categorical_ is None else model.is_categorical_)
@@ -60,7 +75,10 @@ class Explanation:
             yield Visit(node, parent, depth, printable(condition), step == 0, is_cut_off)
             if step and not is_cut_off:
                 left, right = self._conditions(node)
-                pending += [(node + step + 1, node, depth + 1, right), (node + step, node, depth + 1, left)]
+                pending += [
+                    (node + step + 1, node, depth + 1, right),
+                    (node + step, node, depth + 1, left),
+                ]
 
     def counts(self, name: str) -> Any:
         """A figure for each node, which the trees of a forest do not keep."""
@@ -68,7 +86,11 @@ class Explanation:
 
     def outcome(self, node: int) -> str:
         values = self.trees.values[node]
-        return f"class: {self.classes[values.argmax()]}" if self.classes else f"value: [{values[0]:.{self.decimals}f}]"
+        return (
+            f"class: {self.classes[values.argmax()]}"
+            if self.classes
+            else f"value: [{values[0]:.{self.decimals}f}]"
+        )
 
     def _conditions(self, node: int) -> tuple[str, str]:
         threshold, _, probe = self.trees.nodes[node].tolist()
@@ -78,14 +100,20 @@ class Explanation:
         if probe < 0:
             right = np.unpackbits(self.trees.category_sets[int(threshold)], bitorder="little")
             values, blanks_right = self.categories[index].tolist(), right[0]
-            labels = [feature.labels[int(value)] if feature.labels else _plain(value) for value in values]
+            labels = [
+                feature.labels[int(value)] if feature.labels else _plain(value) for value in values
+            ]
             sides = _memberships(name, labels, right[1:])
         elif threshold == LARGEST:
             return f"{name} is not blank", f"{name} is blank"
         elif feature.labels:
             sides = _memberships(name, feature.labels, np.arange(len(feature.labels)) > threshold)
         else:
-            limit = str(np.datetime64(int(threshold), "s")) if feature.is_date else self._number(threshold)
+            limit = (
+                str(np.datetime64(int(threshold), "s"))
+                if feature.is_date
+                else self._number(threshold)
+            )
             sides = [f"{name} <= {limit}", f"{name} >  {limit}"]
         if self.tree._has_blanks[index]:
             sides[blanks_right] += " or blank"
@@ -93,7 +121,11 @@ class Explanation:
 
     def _number(self, value: float) -> str:
         """With the asked decimals, unless those would leave a small number no digits."""
-        return f"{value:.{self.decimals}f}" if abs(value) >= 10.0 ** (1 - self.decimals) or value == 0 else f"{value:.2g}"
+        return (
+            f"{value:.{self.decimals}f}"
+            if abs(value) >= 10.0 ** (1 - self.decimals) or value == 0
+            else f"{value:.2g}"
+        )
 
 
 def _plain(value: Any) -> str:
@@ -138,7 +170,10 @@ def export_text(
         elif visit.is_leaf:
             prefix = ""
             if show_weights and explanation.classes and len(explanation.counts("_weights")):
-                weights = explanation.trees.values[visit.node] * explanation.counts("_weights")[visit.node]
+                weights = (
+                    explanation.trees.values[visit.node]
+                    * explanation.counts("_weights")[visit.node]
+                )
                 prefix = f"weights: [{', '.join(f'{weight:.{decimals}f}' for weight in weights)}] "
             add(visit.depth, prefix + explanation.outcome(visit.node))
     return "".join(lines)

@@ -56,19 +56,27 @@ class _Forest(BaseCart):
             raise ValueError("oob_score and max_samples need bootstrap=True.")
         with thread_limit(self.n_jobs):
             max_bins = None if self._at_random else self.max_bins
-            matrix, grower, weight = self._prepare(X, y, sample_weight, at_random=self._at_random, max_bins=max_bins)
+            matrix, grower, weight = self._prepare(
+                X, y, sample_weight, at_random=self._at_random, max_bins=max_bins
+            )
             seed, draw = draw_seed(self.random_state), self._sampler(weight)
 
             def grow(index: int) -> tuple[Tree, Array]:
                 tree = grower.grow(self._reweigh(draw(seed + index), grower.y), seed + index).tree
-                return self._finish(tree._replace(gains=tree.gains[:0])), share_of_gain(tree.nodes, tree.gains, matrix.shape[1])
+                return self._finish(tree._replace(gains=tree.gains[:0])), share_of_gain(
+                    tree.nodes, tree.gains, matrix.shape[1]
+                )
 
-            trees, shares = map(list, zip(*parallel_map(grow, range(self.n_estimators)), strict=True))
+            trees, shares = map(
+                list, zip(*parallel_map(grow, range(self.n_estimators)), strict=True)
+            )
             self._trees = Trees.join(self.n_features_in_, trees, np.zeros(len(trees)))
             self.feature_importances_ = np.sum(shares, axis=0) / (np.sum(shares) or 1)
             self.n_outputs_ = 1
             if self.oob_score:
-                self._score_out_of_bag(matrix, grower.y, (draw(seed + i) for i in range(self.n_estimators)))
+                self._score_out_of_bag(
+                    matrix, grower.y, (draw(seed + i) for i in range(self.n_estimators))
+                )
         return self
 
     def _sampler(self, weight: Array) -> Any:
@@ -77,14 +85,22 @@ class _Forest(BaseCart):
             return lambda _: weight
         n_rows, asked = len(weight), self.max_samples
         cumulative = None if np.ptp(weight) == 0 else np.cumsum(weight)
-        size = n_rows if asked is None else int(asked) if isinstance(asked, Integral) else max(1, int(asked * weight.sum()))
+        size = (
+            n_rows
+            if asked is None
+            else int(asked)
+            if isinstance(asked, Integral)
+            else max(1, int(asked * weight.sum()))
+        )
 
         def draw(seed: int) -> Array:
             rng = np.random.default_rng(seed)
             if cumulative is None:
                 rows = rng.integers(n_rows, size=size)
             else:
-                rows = np.searchsorted(cumulative, np.sort(rng.random(size)) * cumulative[-1], "right")
+                rows = np.searchsorted(
+                    cumulative, np.sort(rng.random(size)) * cumulative[-1], "right"
+                )
             return np.bincount(rows, minlength=n_rows)[:n_rows].astype(np.float64)
 
         return draw
@@ -104,7 +120,10 @@ class _Forest(BaseCart):
             totals[:, rows] += values
             n_trees[rows] += 1
         if not (scored := n_trees > 0).all():
-            message = f"{np.sum(~scored):,} rows were drawn for every tree, and have no out-of-bag prediction. Use more trees."
+            message = (
+                f"{np.sum(~scored):,} rows were drawn for every tree, and have no out-of-bag "
+                "prediction. Use more trees."
+            )
             warnings.warn(message, UserWarning, stacklevel=3)
         means = totals / np.where(scored, n_trees, np.nan)
         if classes := len(getattr(self, "classes_", ())):
@@ -114,16 +133,27 @@ class _Forest(BaseCart):
             self.oob_prediction_ = means[0]
             truth, predicted = y[scored], means[0, scored]
         default: Any = metrics.accuracy_score if classes else metrics.r2_score
-        self.oob_score_ = (self.oob_score if callable(self.oob_score) else default)(truth, predicted)
+        self.oob_score_ = (self.oob_score if callable(self.oob_score) else default)(
+            truth, predicted
+        )
 
     @property
     def estimators_(self) -> list[Any]:
         """Each tree as a decision tree that can predict and be exported."""
         check_fitted(self, "_trees")
-        shared = ("n_features_in_", "feature_names_in_", "is_categorical_", "categories_", "classes_", "_has_blanks")
+        shared = (
+            "n_features_in_",
+            "feature_names_in_",
+            "is_categorical_",
+            "categories_",
+            "classes_",
+            "_has_blanks",
+        )
         members = []
         for index in range(len(self._trees)):
-            member = (DecisionTreeClassifier if hasattr(self, "classes_") else DecisionTreeRegressor)()
+            member: Any = (
+                DecisionTreeClassifier if hasattr(self, "classes_") else DecisionTreeRegressor
+            )()
             vars(member).update({name: vars(self)[name] for name in shared if name in vars(self)})
             member._trees = self._trees.only(index)
             members.append(member)

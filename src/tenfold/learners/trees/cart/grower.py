@@ -8,9 +8,11 @@ import numpy as np
 from tenfold.core.arrays import Array, aligned_empty
 from tenfold.learners.trees import layout
 from tenfold.learners.trees.cart.coding import Coded
+from tenfold.learners.trees.cart.cuts import MOST_BUCKETS
 from tenfold.learners.trees.cart.growing import grow
+from tenfold.learners.trees.cart.ordering import SLACK
 from tenfold.learners.trees.cart.pruning import prune_by_cost, prune_to_leaves
-from tenfold.learners.trees.cart.records import LEAF, NODE, Rules, Scratch, Work
+from tenfold.learners.trees.cart.records import CANDIDATE, LEAF, NODE, Rules, Scratch, Work
 from tenfold.native.jit import kernel
 from tenfold.native.threads import parallel_map, thread_count
 
@@ -45,7 +47,13 @@ class Grower:
         rules = settings.rules
         self._most_categories = int((coded.n_codes * coded.is_categorical).max())
         # Costs are kept in the units of the scores. These turn them into those of the impurity.
-        self._cost_unit = 1 / math.log(2) if rules.entropy else 2.0 if (rules.n_classes, rules.n_sums) == (2, 1) else 1.0
+        self._cost_unit = (
+            1 / math.log(2)
+            if rules.entropy
+            else 2.0
+            if (rules.n_classes, rules.n_sums) == (2, 1)
+            else 1.0
+        )
         self._idle: list[Scratch] = []
 
     def grow(self, weight: Array, seed: int) -> Grown:
@@ -100,18 +108,23 @@ class Grower:
             parallel_map(lambda index: run(index, False), frontier)
             lefts = work.nodes["left"][frontier].tolist()
             frontier = [left + side for left in lefts if left != LEAF for side in (0, 1)]
-        parallel_map(lambda index: run(index, True), sorted(subtrees, key=size, reverse=True) + frontier)
+        parallel_map(
+            lambda index: run(index, True), sorted(subtrees, key=size, reverse=True) + frontier
+        )
 
     def _new_scratch(self) -> Scratch:
         n_features, n_rows = self.coded.codes.shape
         n_keys, n_sums = int(self.coded.n_codes.max()) + 2, self.settings.rules.n_sums
-        histogram = aligned_empty((min(_HISTOGRAM_SIZE, n_keys * (n_sums + 3)),), np.float64)
+        histogram = aligned_empty(
+            (min(_HISTOGRAM_SIZE, max(n_keys, MOST_BUCKETS) * (n_sums + 3)),), np.float64
+        )
         histogram.fill(0)
         return Scratch(
             entries=aligned_empty((4 * n_rows,), np.float64),
             keys=np.empty(n_rows, np.uint32),
             links=np.empty(n_rows, np.uint32),
             numbers=np.empty(n_rows * self.settings.rules.at_random),
+            listed=np.empty(min(n_keys, n_rows) + SLACK, np.uint32),
             heads=np.zeros(n_keys, np.uint32),
             histogram=histogram,
             occupied=np.zeros(n_keys // 64 + 1, np.int64),
@@ -119,19 +132,32 @@ class Grower:
             sums=np.empty((3, n_sums)),
             categories=np.empty((4, self._most_categories)),
             features=np.tile(np.arange(n_features), (2, 1)),
+            shortlist=np.empty(2 * n_features, CANDIDATE),
             stack=np.empty(66, np.int64),
         )
 
     def _export(self, work: Work, nodes: Array) -> Grown:
-        order, fitted, gains = np.empty(len(nodes), np.intp), np.empty(len(nodes), layout.NODE), np.empty(len(nodes))
+        order, fitted, gains = (
+            np.empty(len(nodes), np.intp),
+            np.empty(len(nodes), layout.NODE),
+            np.empty(len(nodes)),
+        )
         count = _arrange(nodes, order, fitted, gains, np.empty(len(nodes), np.intp))
         order, fitted = order[:count], fitted[:count]
         sets = fitted["threshold"][fitted["probe"] < 0].astype(np.intp)
         values = work.values.take(order, axis=0)
-        tree = layout.Tree(fitted, values, gains[:count] * self._cost_unit, work.category_sets[sets])
+        tree = layout.Tree(
+            fitted, values, gains[:count] * self._cost_unit, work.category_sets[sets]
+        )
         weights, costs = nodes["weight"][order], nodes["cost"][order]
         n_rows = (nodes["stop"] - nodes["start"])[order]
-        return Grown(tree, weights, costs * self._cost_unit / weights, n_rows, int(nodes["depth"][order].max()))
+        return Grown(
+            tree,
+            weights,
+            costs * self._cost_unit / weights,
+            n_rows,
+            int(nodes["depth"][order].max()),
+        )
 
 
 @kernel
@@ -145,7 +171,9 @@ def _arrange(nodes: Array, order: Array, fitted: Array, gains: Array, stack: Arr
         out.step, out.probe, out.threshold, gains[position] = 0, 0, np.inf, 0.0
         if node.left != LEAF:
             out.step, out.probe, out.threshold = count - position, node.probe, node.threshold
-            gains[position] = max(node.cost - nodes[node.left].cost - nodes[node.left + 1].cost, 0.0)
+            gains[position] = max(
+                node.cost - nodes[node.left].cost - nodes[node.left + 1].cost, 0.0
+            )
             order[count], order[count + 1] = node.left, node.left + 1
             stack[depth], stack[depth + 1] = count + 1, count
             depth, count = depth + 2, count + 2

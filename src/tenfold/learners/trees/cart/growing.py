@@ -2,19 +2,26 @@
 
 from typing import Any
 
-import numpy as np
-
 from tenfold.core.arrays import Array
 from tenfold.learners.trees.cart.coding import Coded
-from tenfold.learners.trees.cart.cuts import NO_CUT, best_cut, best_cut_of_one_sum, side_score, term
-from tenfold.learners.trees.cart.keys import RANKS, category_keys, random_keys, ranked_keys, value_at
-from tenfold.learners.trees.cart.records import ROUNDING, AMOUNT, COUNT, LEAF, SUM, WEIGHT, Rules, Scratch, Totals, Work
-from tenfold.learners.trees.layout import LARGEST
-from tenfold.native.elementary import random_bits
-from tenfold.native.jit import inline, kernel, signed, stage, unsigned
-from tenfold.native.simd import atomic_add
-
+from tenfold.learners.trees.cart.cuts import side_score, term
+from tenfold.learners.trees.cart.records import (
+    AMOUNT,
+    CLASS,
+    COST,
+    COUNT,
+    LEAF,
+    ROUNDING,
+    WEIGHT,
+    Rules,
+    Scratch,
+    Totals,
+    Work,
+)
 from tenfold.learners.trees.cart.splitting import split
+from tenfold.native.elementary import random_bits
+from tenfold.native.jit import kernel, stage, unsigned
+from tenfold.native.simd import atomic_add
 
 
 @kernel
@@ -26,7 +33,9 @@ def grow(first: int, whole: bool, coded: Coded, rules: Rules, work: Work, scratc
         depth -= 1
         node, values = work.nodes[stack[depth]], work.values[stack[depth]]
         rows = work.rows[node.start : node.stop]
-        totals = _describe(node, values, rows, rules, work.y, work.weight, scratch.entries, scratch.sums[0])
+        totals = _describe(
+            node, values, rows, rules, work.y, work.weight, scratch.entries, scratch.sums[0]
+        )
         if node.cost == 0 or node.depth >= rules.max_depth or len(rows) < rules.min_split:
             continue
         n_left = split(node, rows, totals, coded, rules, work, scratch)
@@ -46,7 +55,14 @@ def grow(first: int, whole: bool, coded: Coded, rules: Rules, work: Work, scratc
 
 @stage
 def _describe(
-    node: Any, values: Array, rows: Array, rules: Rules, y: Array, weight: Array, entries: Array, sums: Array
+    node: Any,
+    values: Array,
+    rows: Array,
+    rules: Rules,
+    y: Array,
+    weight: Array,
+    entries: Array,
+    sums: Array,
 ) -> Totals:
     """Fill in the node's weight, cost and values, and its rows' entries."""
     for index in range(len(sums)):
@@ -55,7 +71,7 @@ def _describe(
     for index in range(len(rows)):
         entry, target, row_weight = entries[4 * index :], y[rows[index]], weight[rows[index]]
         entry[WEIGHT], entry[COUNT] = row_weight, 1.0
-        entry[AMOUNT], entry[SUM] = (target, 0.0) if one_sum else (row_weight, target)
+        entry[AMOUNT], entry[CLASS] = (target, 0.0) if one_sum else (row_weight, target)
         total, offset = total + row_weight, offset + row_weight * (target - origin)
         is_mixed |= target != origin
         if not one_sum:
@@ -63,12 +79,15 @@ def _describe(
 
     measure = cost = 0.0
     if one_sum:
-        mean = origin + offset / total
+        offset /= total
+        mean = origin + offset
         for index in range(len(rows)):
             entry = entries[4 * index :]
-            deviation = entry[AMOUNT] - mean
+            # In two steps, so that the deviations add up to zero even far from the origin.
+            deviation = (entry[AMOUNT] - origin) - offset
             entry[AMOUNT] = entry[WEIGHT] * deviation
-            cost += entry[AMOUNT] * deviation
+            entry[COST] = entry[AMOUNT] * deviation
+            cost += entry[COST]
         values[0] = 1 - mean if rules.n_classes else mean
         values[len(values) - 1] = mean if len(values) > 1 else values[0]
     else:
@@ -76,6 +95,4 @@ def _describe(
             measure, values[index] = measure + term(sums[index], rules.entropy), sums[index] / total
         cost = (0.0 if rules.entropy else total) - side_score(measure, total, rules.entropy)
     node.weight, node.cost, node.left = total, max(cost, 0.0) if is_mixed else 0.0, LEAF
-    return Totals(len(rows), total, measure, ROUNDING * (cost if one_sum else total))
-
-
+    return Totals(len(rows), total, cost, measure, ROUNDING * (cost if one_sum else total))

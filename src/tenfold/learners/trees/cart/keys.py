@@ -7,7 +7,7 @@ import numpy as np
 
 from tenfold.core.arrays import Array
 from tenfold.learners.trees.cart.coding import Coded
-from tenfold.learners.trees.cart.records import AMOUNT, SUM, WEIGHT, Scratch
+from tenfold.learners.trees.cart.records import AMOUNT, CLASS, WEIGHT, Scratch
 from tenfold.learners.trees.layout import LARGEST
 from tenfold.native.elementary import random_bits
 from tenfold.native.jit import inline, signed, stage, unsigned
@@ -17,26 +17,31 @@ _PRESENT, _MEANS, _WEIGHTS, RANKS = range(4)
 
 @inline
 def value_at(coded: Coded, row: int, feature: int) -> float:
-    value = np.float64(coded.values[unsigned(signed(row) * coded.row_stride + feature * coded.feature_stride)])
+    value = np.float64(
+        coded.values[unsigned(signed(row) * coded.row_stride + feature * coded.feature_stride)]
+    )
     return LARGEST if value > LARGEST else value
 
 
 @inline
-def ranked_keys(codes: Array, rows: Array, blank_key: int, keys: Array) -> tuple[bool, bool]:
-    """The codes themselves. Returns whether they differ at all, and whether any is blank."""
+def ranked_keys(codes: Array, rows: Array, blank_key: int, keys: Array) -> tuple[int, int, bool]:
+    """The codes themselves. Returns bounds on them, which are equal if they all are, and whether any is blank."""
     for index in range(len(rows)):
         keys[index] = codes[rows[index]]
     lowest, highest = keys[0], keys[0]
     for index in range(len(rows)):
         lowest, highest = min(lowest, keys[index]), max(highest, keys[index])
-    if blank_key:
-        for index in range(len(rows)):
-            keys[index] = keys[index] if keys[index] else blank_key
-    return highest > lowest, lowest == 0
+    if lowest > 0 or highest == 0 or blank_key == 0:
+        return signed(lowest), signed(highest), lowest == 0 < highest
+    for index in range(len(rows)):
+        keys[index] = keys[index] if keys[index] else blank_key
+    return 1, blank_key, True
 
 
 @stage
-def random_keys(coded: Coded, feature: int, rows: Array, seed: int, scratch: Scratch) -> tuple[float, bool]:
+def random_keys(
+    coded: Coded, feature: int, rows: Array, seed: int, scratch: Scratch
+) -> tuple[float, bool]:
     """0 or 1, by a threshold drawn evenly between the extremes. Returns it, and the blanks' side."""
     low, high, values = np.inf, -np.inf, scratch.numbers
     for index in range(len(rows)):
@@ -47,13 +52,17 @@ def random_keys(coded: Coded, feature: int, rows: Array, seed: int, scratch: Scr
     threshold = threshold if low <= threshold < high else low if low < high else LARGEST
     blanks_right = random_bits(seed, 1) & 1 == 1 or not low < high
     for index in range(len(rows)):
-        scratch.keys[index] = (values[index] > threshold) | (blanks_right & (values[index] != values[index]))
+        scratch.keys[index] = (values[index] > threshold) | (
+            blanks_right & (values[index] != values[index])
+        )
     return threshold, blanks_right
 
 
 @stage
-def category_keys(codes: Array, n_codes: int, rows: Array, sum_: int, seed: int, scratch: Scratch) -> int:
-    """Rank the categories that occur by their mean of one sum; or, with a seed, into two at random.
+def category_keys(
+    codes: Array, n_codes: int, rows: Array, sum_: int, seed: int, scratch: Scratch
+) -> int:
+    """Rank the categories that occur by their share of class `sum_`, or mean for -1; with a seed, into two at random.
 
     For one sum or two classes, the best subset is a run of that order. Each code's key is left in
     `scratch.categories[RANKS]`, with -1 for one that does not occur. Returns the number of keys.
@@ -65,7 +74,7 @@ def category_keys(codes: Array, n_codes: int, rows: Array, sum_: int, seed: int,
     for index in range(len(rows)):
         code, entry = codes[rows[index]], scratch.entries[4 * index :]
         weights[code] += entry[WEIGHT]
-        means[code] += entry[AMOUNT] if entry[SUM] == sum_ else 0.0
+        means[code] += entry[AMOUNT] if sum_ < 0 or entry[CLASS] == sum_ else 0.0
     n_present = 0
     for code in range(n_codes):
         if weights[code] > 0:
@@ -77,7 +86,9 @@ def category_keys(codes: Array, n_codes: int, rows: Array, sum_: int, seed: int,
     for index in range(n_present):
         rank = 0
         for other in range(n_present):
-            rank += (means[other] < means[index]) | ((means[other] == means[index]) & (other < index))
+            rank += (means[other] < means[index]) | (
+                (means[other] == means[index]) & (other < index)
+            )
         ranks[signed(present[index])] = rank >= cut if seed else rank
     for index in range(len(rows)):
         scratch.keys[index] = ranks[codes[rows[index]]]

@@ -12,8 +12,9 @@ from tenfold.core.arrays import Array
 
 ROUNDING = 1e-11
 LEAF = 0  # as a node's `left`, since the root is nobody's child
-# A row's entry: its weight, 1, its amount, and which sum that goes to.
-WEIGHT, COUNT, AMOUNT, SUM = range(4)
+# A row's entry: its weight, 1, its amount, and its class or, with one sum, its part of the cost.
+WEIGHT, COUNT, AMOUNT, CLASS = range(4)
+COST = CLASS
 
 NODE = np.dtype(
     [
@@ -29,6 +30,7 @@ NODE = np.dtype(
     ],
     align=True,
 )
+CANDIDATE = np.dtype([("feature", np.int32), ("variant", np.int32), ("ceiling", np.float64)])
 
 
 class Rules(NamedTuple):
@@ -64,6 +66,7 @@ class Scratch(NamedTuple):
     keys: Array
     links: Array
     numbers: Array
+    listed: Array
     # By key, and all zero between uses.
     heads: Array
     histogram: Array
@@ -72,6 +75,7 @@ class Scratch(NamedTuple):
     sums: Array  # (3, sums): the node's, the left side's and the right side's
     categories: Array  # (4, most categories + 1)
     features: Array  # (2, features): a shuffle in progress, and the places to put back
+    shortlist: Array  # of CANDIDATE
     stack: Array
 
 
@@ -80,5 +84,6 @@ class Totals(NamedTuple):
 
     n_rows: int
     weight: float
+    cost: float
     measure: float  # Σ term(sum)
     tolerance: float  # scores this close are equal but for rounding

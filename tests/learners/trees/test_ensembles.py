@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+from sklearn import ensemble, metrics, tree
+
+import tenfold
+from tenfold import (
+    AdaBoostClassifier,
+    DecisionTreeClassifier,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+
+
+def table(rng, n, n_classes=0):
+    X = rng.normal(size=(n, 6)).astype(np.float32)
+    y = X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(0, 0.5, n)
+    return X, np.digitize(y, np.linspace(-2, 2, n_classes + 1)[1:-1]) if n_classes else y
+
+
+@pytest.mark.parametrize("family", ["RandomForest", "ExtraTrees"])
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_a_forest_is_as_good_as_scikit_learns(family, n_classes, rng):
+    (X, y), (X_new, y_new) = table(rng, 1500, n_classes), table(rng, 4000, n_classes)
+    name = family + ("Classifier" if n_classes else "Regressor")
+    ours, theirs = (
+        getattr(library, name)(60, random_state=0).fit(X, y) for library in (tenfold, ensemble)
+    )
+    assert ours.score(X_new, y_new) == pytest.approx(theirs.score(X_new, y_new), abs=0.015)
+    np.testing.assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=0.02)
+
+
+def test_averaging_and_voting(rng):
+    X, y = table(rng, 300, 3)
+    soft, hard = (
+        RandomForestClassifier(7, max_depth=3, voting=way, random_state=0).fit(X, y)
+        for way in ("soft", "hard")
+    )
+    np.testing.assert_allclose(
+        soft.predict_proba(X), np.mean([each.predict_proba(X) for each in soft.estimators_], axis=0)
+    )
+    votes = np.mean([np.eye(3)[each.predict(X)] for each in soft.estimators_], axis=0)
+    np.testing.assert_allclose(hard.predict_proba(X), votes)
+
+
+def test_out_of_bag_predictions_come_from_the_trees_that_missed_the_row(rng):
+    # A full tree returns a row's own target exactly if, and only if, it drew the row.
+    X, y = rng.random((200, 3)), rng.normal(size=200)
+    forest = RandomForestRegressor(40, oob_score=True, random_state=0).fit(X, y)
+    each = np.array([member.predict(X) for member in forest.estimators_])
+    assert np.mean(each == y) == pytest.approx(1 - 1 / np.e, abs=0.02)
+    np.testing.assert_allclose(forest.oob_prediction_, np.mean(each, axis=0, where=each != y))
+    assert forest.oob_score_ == pytest.approx(metrics.r2_score(y, forest.oob_prediction_))
+    with pytest.warns(UserWarning, match="no out-of-bag prediction"):
+        few = RandomForestClassifier(2, oob_score=True).fit(X, y > 0)
+    assert np.isnan(few.oob_decision_function_).any()
+    assert 0 < few.oob_score_ < 1
+
+
+def test_a_row_of_no_weight_is_never_drawn(rng):
+    X, weight = rng.random((100, 2)), np.arange(100) % 2
+    assert (RandomForestRegressor(20).fit(X, weight, weight).predict(X) == 1).all()
+
+
+def test_each_split_draws_its_features_evenly(rng):
+    X = rng.random((100, 4))
+    stumps = RandomForestRegressor(400, max_depth=1, max_features=1, random_state=0).fit(X, X[:, 0])
+    assert stumps.feature_importances_ == pytest.approx([0.25] * 4, abs=0.07)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("cls", [DecisionTreeClassifier, tree.DecisionTreeClassifier])
+def test_adaboost_is_scikit_learns(cls, n_classes, rng):
+    (X, y), weight = table(rng, 500, n_classes), rng.random(500)
+    options, base = (
+        {"n_estimators": 25, "learning_rate": 0.7},
+        {"max_depth": 2, "min_samples_leaf": 15},
+    )
+    ours = AdaBoostClassifier(cls(**base), **options).fit(X, y, weight)
+    theirs = ensemble.AdaBoostClassifier(tree.DecisionTreeClassifier(**base), **options).fit(
+        X, y, weight
+    )
+    for name in ("estimator_weights_", "estimator_errors_", "feature_importances_"):
+        np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-9)
+    for name in ("staged_predict", "staged_predict_proba", "staged_decision_function"):
+        np.testing.assert_allclose(
+            list(getattr(ours, name)(X)), list(getattr(theirs, name)(X)), atol=1e-9
+        )
+
+
+def test_adaboost_stops_when_flawless_and_refuses_chance():
+    assert len(AdaBoostClassifier().fit([[0], [1]], [0, 1]).estimators_) == 1
+    with pytest.raises(ValueError, match="no better than chance"):
+        AdaBoostClassifier().fit([[0], [0]], [0, 1])
+
+
+@pytest.mark.parametrize("quantile", [0.1, 0.9])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_quantile_boosting_leaves_that_share_below(quantile, weighted, rng):
+    X = rng.random((30_000, 2))
+    y, weight = X[:, 0] * rng.exponential(size=len(X)), rng.random(len(X)) if weighted else None
+    model = tenfold.HistGradientBoostingRegressor(
+        "quantile", quantile=quantile, max_leaf_nodes=6
+    ).fit(X, y, weight)
+    assert np.mean(y < model.predict(X)) == pytest.approx(quantile, abs=0.015)
+    assert model.predict([[0.5, 0.5]]) == pytest.approx(-0.5 * np.log(1 - quantile), rel=0.15)
+
+
+def test_absolute_error_finds_each_leafs_median():
+    X, y = np.repeat([[0], [1]], 5, axis=0), np.array([1, 2, 3, 4, 9, 20, 30, 40, 50, 1e6])
+    model = tenfold.HistGradientBoostingRegressor(
+        "absolute_error", max_iter=1, learning_rate=1, min_samples_leaf=1
+    )
+    assert model.fit(X, y).predict([[0], [1]]).tolist() == [3, 40]
