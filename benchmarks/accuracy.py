@@ -17,6 +17,15 @@ import pandas as pd
 from sklearn import metrics
 
 
+def tables(folder, names):
+    """Each table's entry, its rows that have a target, and which of those are the test."""
+    for entry in json.loads(Path(folder, "datasets.json").read_text()):
+        if not names or entry["name"] in names:
+            frame = pd.read_csv(Path(folder, entry["file"]), **entry["pandas_read_csv"])
+            frame = frame.drop(columns=entry["drop"]).dropna(subset=entry["target"])
+            yield entry, frame, np.random.default_rng(0).permutation(len(frame)) < len(frame) // 4
+
+
 def error(task, truth, predicted, classes):
     if task == "regression":
         return metrics.root_mean_squared_error(truth, predicted)
@@ -70,12 +79,7 @@ def main(folder, *names):
     print("| Table | Rows | Tenfold | LightGBM | Ratio | Winner | `fit`, s | `predict`, s |")
     print("|---|--:|--:|--:|--:|---|--:|--:|")
     ratios = []
-    for entry in json.loads(Path(folder, "datasets.json").read_text()):
-        if names and entry["name"] not in names:
-            continue
-        frame = pd.read_csv(Path(folder, entry["file"]), **entry["pandas_read_csv"])
-        frame = frame.drop(columns=entry["drop"]).dropna(subset=entry["target"])
-        is_test = np.random.default_rng(0).permutation(len(frame)) < len(frame) // 4
+    for entry, frame, is_test in tables(folder, names):
         task, y = entry["task"], frame[entry["target"]]
         classes = None if task == "regression" else np.unique(y[~is_test])
         predicted, fitting, predicting, winner = with_tenfold(

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
@@ -110,6 +110,23 @@ def _start(task: Callable[[], None], finished: SimpleQueue[None]) -> None:
 def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
     while True:
         inbox.get()()
+
+
+class Spares(Generic[T]):
+    """Working memory that threads take and give back, so that there is only as much as they need."""
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make = make
+        self._idle: list[T] = []
+
+    def take(self) -> T:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return self._make()
+
+    def give_back(self, spare: T) -> None:
+        self._idle.append(spare)
 
 
 class _SerialBlas:

@@ -14,6 +14,7 @@ from tenfold.core.arrays import Array
 from tenfold.core.checks import check_weights, draw_seed
 from tenfold.core.shards import take
 from tenfold.core.wording import suggestion
+from tenfold.native.threads import Spares
 from tenfold.selection.folds import map_for, take_rows
 from tenfold.selection.scorers import scorers_for
 
@@ -24,9 +25,12 @@ class _Variants:
     def __init__(self, X: Any) -> None:
         self.is_frame = hasattr(X, "columns")
         self.X: Any = X if self.is_frame else X.toarray() if sparse.issparse(X) else np.asarray(X)
+        values = self.X
         if len(self.X.shape) != 2:
             raise ValueError(f"X must have rows and columns; its shape is {self.X.shape}.")
-        self._idle: list[Array] = []
+        self._copies = Spares(
+            lambda: values.astype(np.float64 if values.dtype.kind in "iub" else values.dtype)
+        )
 
     def column(self, index: int) -> Any:
         return self.X.iloc[:, index] if hasattr(self.X, "iloc") else self.X[:, index]
@@ -43,15 +47,12 @@ class _Variants:
             return function(
                 X.with_columns(**{X.columns[i]: column for i, column in columns.items()})
             )
-        try:
-            copy = self._idle.pop()
-        except IndexError:
-            copy = X.astype(np.float64 if X.dtype.kind in "iub" else X.dtype)
+        copy = self._copies.take()
         for index, column in columns.items():
             copy[:, index] = column
         result = function(copy)
         copy[:, list(columns)] = X[:, list(columns)]
-        self._idle.append(copy)
+        self._copies.give_back(copy)
         return result
 
 

@@ -28,6 +28,13 @@ class Tree(NamedTuple):
     gains: Array
     category_sets: Array
 
+    def copy(self, n_nodes: int, n_sets: int) -> "Tree":
+        """The part of a grower's buffers that is in use."""
+        nodes, values, gains, sets = self
+        # As plain integers, the nodes are copied whole instead of field by field.
+        nodes = nodes[:n_nodes].view(np.int64).copy().view(NODE)
+        return Tree(nodes, values[:n_nodes].copy(), gains[:n_nodes].copy(), sets[:n_sets].copy())
+
 
 @dataclass(frozen=True, eq=False)
 class Trees:
@@ -46,7 +53,6 @@ class Trees:
         roots = np.cumsum([0, *(len(tree.nodes) for tree in trees)], dtype=np.int64)
         nodes, values = np.empty(roots[-1], NODE), np.empty((roots[-1], trees[0].values.shape[1]))
         category_sets = np.concatenate([tree.category_sets for tree in trees])
-        # As plain integers, the nodes are copied without NumPy comparing their record types.
         words = nodes.view(np.int64).reshape(-1, 2)
         while trees:
             tree = trees.pop()
@@ -133,4 +139,15 @@ def features_of(nodes: Array) -> Array:
 
 
 def share_of_gain(nodes: Array, gains: Array, n_features: int) -> Array:
-    return np.bincount(features_of(nodes), gains, n_features) / (gains.sum() or 1)
+    shares = np.zeros(n_features)
+    _add_shares(nodes, gains, shares)
+    return shares
+
+
+@kernel
+def _add_shares(nodes: Array, gains: Array, shares: Array) -> None:
+    total = 0.0
+    for gain in gains:
+        total += gain
+    for index in range(len(nodes) if total > 0 else 0):
+        shares[max(nodes[index].probe, -1 - nodes[index].probe) >> 1] += gains[index] / total

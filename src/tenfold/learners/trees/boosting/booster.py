@@ -13,7 +13,7 @@ from tenfold.learners.trees.boosting.binned import Binned, Slots, select_rows
 from tenfold.learners.trees.boosting.grower import Grower, TreeSettings
 from tenfold.learners.trees.boosting.histograms import STRETCH, measure
 from tenfold.learners.trees.layout import Tree
-from tenfold.native.threads import parallel_map, thread_count
+from tenfold.native.threads import Spares, parallel_map, thread_count
 
 # What a thread must have to do, for each tree, to repay waking it.
 _CELLS_PER_THREAD = 60_000
@@ -90,8 +90,7 @@ class Booster:
 
         self.shards = Shards(parallel_map(make_shard, cut(n_rows, n_shards, STRETCH)))
         binned = [shard.binned for shard in self.shards.parts]
-        self._new_grower = lambda: Grower(binned, slots, settings, tree_threads)
-        self._idle_growers: list[Grower] = []
+        self._growers = Spares(lambda: Grower(binned, slots, settings, tree_threads))
         if validation is not None:
             rows = slice(None) if validation.rows is None else validation.rows
             self._validation_columns = np.ascontiguousarray(validation.columns[:, rows])
@@ -111,7 +110,7 @@ class Booster:
         self._next_seed += self.loss.n_outputs
 
         def grow(output: int) -> Tree:
-            grower = self._take_grower()
+            grower = self._growers.take()
             derivatives = [(shard.gradient[output], shard.hessian[output]) for shard in parts]
             tree = grower.grow(derivatives, sums[output], seed + output)
             if isinstance(self.loss, Pinball):
@@ -119,7 +118,7 @@ class Booster:
             grower.add_to_training_rows([shard.raw[output] for shard in parts])
             if self.validation is not None:
                 grower.add_to_other_rows(self._validation_columns, self._validation_raw[output])
-            self._idle_growers.append(grower)
+            self._growers.give_back(grower)
             return tree
 
         outputs = range(self.loss.n_outputs)
@@ -134,12 +133,6 @@ class Booster:
         weights = [shard.weight[own] for shard, own in pairs if shard.weight is not None]
         weight = np.concatenate(weights) if weights else None
         return float(self.loss.best_constant(residuals, weight)[0]) if len(residuals) else 0.0
-
-    def _take_grower(self) -> Grower:
-        try:
-            return self._idle_growers.pop()
-        except IndexError:
-            return self._new_grower()
 
     def training_loss(self) -> float:
         totals = np.concatenate(self.shards.map(_Shard.total_loss, self.loss))

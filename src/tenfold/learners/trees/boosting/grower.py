@@ -54,7 +54,7 @@ class Grower:
         )
         self.out = layout.Tree(
             np.empty(n_nodes, layout.NODE),
-            np.empty(n_nodes),
+            np.empty((n_nodes, 1)),
             np.empty(n_nodes),
             np.empty((n_nodes, records.SET_BYTES), np.uint8),
         )
@@ -104,12 +104,7 @@ class Grower:
         run_team(take_part, len(self.seats))
         per_value = per_gradient / per_hessian / settings.learning_rate
         n_nodes, n_sets = export(growth, slots, penalties, per_value, per_gain, out)
-        return layout.Tree(
-            out.nodes[:n_nodes].copy(),
-            out.values[:n_nodes, None].copy(),
-            out.gains[:n_nodes].copy(),
-            out.category_sets[:n_sets].copy(),
-        )
+        return out.copy(n_nodes, n_sets)
 
     def revalue_leaves(self, tree: layout.Tree, best_step: Callable[[list[Array]], float]) -> None:
         """Replace the leaves' values in the tree just grown, given their rows in each shard."""

@@ -123,7 +123,7 @@ def export(
     for index in range(growth.progress[0].nodes):
         node, split, fitted = growth.nodes[index], growth.splits[index], out.nodes[index]
         hessian = np.float64(node.mass >> slots.geometry.count_bits)
-        out.values[index] = leaf_value(np.float64(node.gradient), hessian, penalties) / per_value
+        out.values[index, 0] = leaf_value(np.float64(node.gradient), hessian, penalties) / per_value
         if node.left == NONE:
             fitted.step, fitted.probe, fitted.threshold, out.gains[index] = 0, 0, np.inf, 0.0
             continue

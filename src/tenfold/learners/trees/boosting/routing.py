@@ -65,7 +65,7 @@ def add_tree(
         if left == NONE:
             rows, value = (
                 members.rows[members.spans[node, 0] : members.spans[node, 1]],
-                values[node],
+                values[node, 0],
             )
             for index in range(len(rows)):
                 raw[rows[index]] += value

@@ -121,7 +121,9 @@ class AdaBoostClassifier(Classifier, BaseEstimator):
             matrix, grower, class_weights = template.prepare(X, y, None)
 
             def grow(weight: Array, seed: int) -> tuple[Any, Array]:
-                member = copy.copy(template).keep(grower.grow(weight * class_weights, seed))
+                member = copy.copy(template).keep(
+                    grower.grow(weight * class_weights, seed, in_detail=True)
+                )
                 return member, _tree_classes(member, matrix)
 
             return grow, template.classes_[grower.y.astype(np.intp)]

@@ -79,7 +79,6 @@ class BaseCart(BaseEstimator):
         min_leaf = _count(self.min_samples_leaf, n_rows)
         rules = Rules(
             n_classes=n_classes,
-            n_sums=n_classes if n_classes > 2 or (entropy and n_classes == 2) else 1,
             entropy=entropy and n_classes > 1,
             at_random=at_random,
             max_features=self._features_per_split(n_features),

@@ -24,6 +24,11 @@ class Coded(NamedTuple):
     row_stride: int
     feature_stride: int
 
+    @property
+    def most_categories(self) -> int:
+        """With the blank."""
+        return int((self.n_codes * self.is_categorical).max())
+
     @classmethod
     def build(cls, X: Array, n_categories: Array, max_bins: int | None) -> Self:
         """With `max_bins`, neighbouring values of a column that has more share a code."""

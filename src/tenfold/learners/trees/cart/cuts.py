@@ -23,6 +23,8 @@ from tenfold.native.jit import inline, signed, stage, unsigned
 from tenfold.native.simd import add_any_order, lane, load, splat, store
 
 NO_CUT = -1
+# Following a row along its chain takes as long as adding up this many sums.
+_ADDS_PER_ROW = 8
 # A node's rows are screened in at most this many buckets, of about this many rows each.
 MOST_BUCKETS, _BUCKET_ROWS = 256, 4
 
@@ -159,9 +161,9 @@ def best_cut(
         scratch.histogram,
         scratch.heads,
         scratch.links,
-        2 + rules.n_sums,
+        2 + totals.n_sums,
     )
-    added_up = n_keys * width <= min(len(histogram), 2 * len(keys))
+    added_up = n_keys * width <= min(len(histogram), _ADDS_PER_ROW * len(keys))
     if added_up:
         for index in range(len(keys)):
             at, row = signed(keys[index]) * width, entries[4 * index :]
@@ -170,7 +172,7 @@ def best_cut(
     else:
         chain_rows(keys, heads, links)
 
-    for index in range(rules.n_sums):
+    for index in range(totals.n_sums):
         sums[1, index], sums[2, index] = 0.0, sums[0, index]
     cut, n_left, weight, left, right, entropy = NO_CUT, 0.0, 0.0, 0.0, totals.measure, rules.entropy
     for key in scratch.listed[: list_keys(keys, n_keys, scratch)]:
@@ -182,7 +184,7 @@ def best_cut(
         if added_up:
             entry = histogram[signed(key) * width :]
             weight, n_left = weight + entry[WEIGHT], n_left + entry[COUNT]
-            for index in range(rules.n_sums):
+            for index in range(totals.n_sums):
                 changes = _move(sums, index, entry[2 + index], entropy)
                 left, right = add_any_order(left, changes[0]), add_any_order(right, changes[1])
             for index in range(width):

@@ -28,7 +28,7 @@ class BaseDecisionTree(BaseCart):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from X of shape (n_rows, n_features), which may hold NaN, and y."""
         _, grower, weight = self.prepare(X, y, sample_weight)
-        return self.keep(grower.grow(weight, draw_seed(self.random_state)))
+        return self.keep(grower.grow(weight, draw_seed(self.random_state), in_detail=True))
 
     def prepare(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None

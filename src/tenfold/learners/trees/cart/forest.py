@@ -1,7 +1,7 @@
 """Random forests and extra trees."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -18,8 +18,11 @@ from tenfold.learners.trees.cart.base import BaseCart, CartClassifier, CartRegre
 from tenfold.learners.trees.cart.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tenfold.learners.trees.layout import Tree, Trees, share_of_gain
 from tenfold.learners.trees.predictor import add_predictions
+from tenfold.native.elementary import random_bits
+from tenfold.native.jit import kernel, unsigned
 from tenfold.native.threads import parallel_map, thread_limit
 
+_CELLS_WORTH_THREADS = 5000
 _FOREST_RULES = {
     "n_estimators": params.integer(1),
     "bootstrap": params.FLAG,
@@ -30,6 +33,20 @@ _FOREST_RULES = {
     "verbose": params.integer(0),
     "warm_start": params.only(False),
 }
+
+
+@kernel
+def _draw_rows(seed: int, size: int, cumulative: Array, counts: Array) -> None:
+    """With replacement: by their cumulative weights or, if those are empty, evenly."""
+    stream = random_bits(seed, -1)
+    for draw in range(size):
+        share = (random_bits(stream, draw) >> 11) * 2.0**-52
+        row, span = 0 if len(cumulative) else int(share * len(counts)), len(cumulative)
+        while span > 1:
+            half = span >> 1
+            row += half * (cumulative[unsigned(row + half - 1)] <= share * cumulative[-1])
+            span -= half
+        counts[unsigned(row)] += 1
 
 
 @dataclass(eq=False, repr=False)
@@ -67,9 +84,9 @@ class _Forest(BaseCart):
                     tree.nodes, tree.gains, matrix.shape[1]
                 )
 
-            trees, shares = map(
-                list, zip(*parallel_map(grow, range(self.n_estimators)), strict=True)
-            )
+            # Threads would only queue for the interpreter between trees that are this small.
+            spread = parallel_map if matrix.size >= _CELLS_WORTH_THREADS else map
+            trees, shares = map(list, zip(*spread(grow, range(self.n_estimators)), strict=True))
             self._trees = Trees.join(self.n_features_in_, trees, np.zeros(len(trees)))
             self.feature_importances_ = np.sum(shares, axis=0) / (np.sum(shares) or 1)
             self.n_outputs_ = 1
@@ -79,12 +96,12 @@ class _Forest(BaseCart):
                 )
         return self
 
-    def _sampler(self, weight: Array) -> Any:
+    def _sampler(self, weight: Array) -> Callable[[int], Array]:
         """A function from a seed to the rows' weights in that tree."""
         if not self.bootstrap:
             return lambda _: weight
         n_rows, asked = len(weight), self.max_samples
-        cumulative = None if np.ptp(weight) == 0 else np.cumsum(weight)
+        cumulative = np.cumsum(weight if np.ptp(weight) else weight[:0])
         size = (
             n_rows
             if asked is None
@@ -94,14 +111,9 @@ class _Forest(BaseCart):
         )
 
         def draw(seed: int) -> Array:
-            rng = np.random.default_rng(seed)
-            if cumulative is None:
-                rows = rng.integers(n_rows, size=size)
-            else:
-                rows = np.searchsorted(
-                    cumulative, np.sort(rng.random(size)) * cumulative[-1], "right"
-                )
-            return np.bincount(rows, minlength=n_rows)[:n_rows].astype(np.float64)
+            counts = np.zeros(n_rows)
+            _draw_rows(seed, size, cumulative, counts)
+            return counts
 
         return draw
 

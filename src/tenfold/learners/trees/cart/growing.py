@@ -1,5 +1,6 @@
 """Growing a decision tree: describe a node, find its best split, part its rows, and go on."""
 
+import math
 from typing import Any
 
 from tenfold.core.arrays import Array
@@ -20,7 +21,7 @@ from tenfold.learners.trees.cart.records import (
 )
 from tenfold.learners.trees.cart.splitting import split
 from tenfold.native.elementary import random_bits
-from tenfold.native.jit import kernel, stage, unsigned
+from tenfold.native.jit import inline, kernel, signed, stage, unsigned
 from tenfold.native.simd import atomic_add
 
 
@@ -34,7 +35,7 @@ def grow(first: int, whole: bool, coded: Coded, rules: Rules, work: Work, scratc
         node, values = work.nodes[stack[depth]], work.values[stack[depth]]
         rows = work.rows[node.start : node.stop]
         totals = _describe(
-            node, values, rows, rules, work.y, work.weight, scratch.entries, scratch.sums[0]
+            node, values, rows, rules, work.y, work.weight, scratch.entries, scratch.sums
         )
         if node.cost == 0 or node.depth >= rules.max_depth or len(rows) < rules.min_split:
             continue
@@ -65,34 +66,72 @@ def _describe(
     sums: Array,
 ) -> Totals:
     """Fill in the node's weight, cost and values, and its rows' entries."""
-    for index in range(len(sums)):
-        sums[index] = 0.0
-    total, offset, origin, is_mixed, one_sum = 0.0, 0.0, y[rows[0]], False, rules.n_sums == 1
+    total, offset, origin = 0.0, 0.0, y[rows[0]]
+    for index in range(len(values)):
+        values[index] = 0.0
     for index in range(len(rows)):
-        entry, target, row_weight = entries[4 * index :], y[rows[index]], weight[rows[index]]
-        entry[WEIGHT], entry[COUNT] = row_weight, 1.0
-        entry[AMOUNT], entry[CLASS] = (target, 0.0) if one_sum else (row_weight, target)
+        at, target, row_weight = 4 * index, y[rows[index]], weight[rows[index]]
+        entries[at + WEIGHT], entries[at + COUNT], entries[at + CLASS] = row_weight, 1.0, target
         total, offset = total + row_weight, offset + row_weight * (target - origin)
-        is_mixed |= target != origin
-        if not one_sum:
-            sums[unsigned(target)] += row_weight
+        if rules.n_classes > 2:
+            values[unsigned(target)] += row_weight
+    node.weight, node.left, offset = total, LEAF, offset / total
+    if rules.n_classes == 0:
+        values[0] = origin + offset
+        node.cost = _fill_deviations(entries, len(rows), origin, offset, 1.0)
+        return Totals(len(rows), 1, total, node.cost, 0.0, ROUNDING * node.cost)
+    if rules.n_classes <= 2:
+        values[unsigned(origin)] = total * (1 - abs(offset))
+        values[len(values) - 1 - signed(origin)] += total * abs(offset)
 
-    measure = cost = 0.0
-    if one_sum:
-        offset /= total
-        mean = origin + offset
-        for index in range(len(rows)):
-            entry = entries[4 * index :]
-            # In two steps, so that the deviations add up to zero even far from the origin.
-            deviation = (entry[AMOUNT] - origin) - offset
-            entry[AMOUNT] = entry[WEIGHT] * deviation
-            entry[COST] = entry[AMOUNT] * deviation
-            cost += entry[COST]
-        values[0] = 1 - mean if rules.n_classes else mean
-        values[len(values) - 1] = mean if len(values) > 1 else values[0]
+    # Only the classes that occur here get a sum, which makes small nodes cheap.
+    n_sums, measure, other, places = 0, 0.0, origin, sums[1]
+    for index in range(len(values)):
+        if values[index] > 0:
+            places[index], sums[0, n_sums], n_sums = n_sums, values[index], n_sums + 1
+            measure, other = (
+                measure + term(values[index], rules.entropy),
+                other if index == origin else index,
+            )
+        values[index] /= total
+    if n_sums == 1:
+        node.cost = 0.0
+    elif n_sums == 2 and not rules.entropy:
+        # Gini for two classes is twice the variance of either's indicator.
+        n_sums, measure = 1, 0.0
+        node.cost = _fill_deviations(
+            entries, len(rows), origin, offset, math.sqrt(2) / (other - origin)
+        )
     else:
-        for index in range(len(sums)):
-            measure, values[index] = measure + term(sums[index], rules.entropy), sums[index] / total
-        cost = (0.0 if rules.entropy else total) - side_score(measure, total, rules.entropy)
-    node.weight, node.cost, node.left = total, max(cost, 0.0) if is_mixed else 0.0, LEAF
-    return Totals(len(rows), total, cost, measure, ROUNDING * (cost if one_sum else total))
+        for at in range(0, 4 * len(rows), 4):
+            entries[at + AMOUNT], entries[at + CLASS] = (
+                entries[at + WEIGHT],
+                places[unsigned(entries[at + CLASS])],
+            )
+        node.cost = max(
+            (0.0 if rules.entropy else total) - side_score(measure, total, rules.entropy), 0.0
+        )
+    return Totals(
+        len(rows),
+        n_sums,
+        total,
+        node.cost,
+        measure,
+        ROUNDING * (node.cost if n_sums == 1 else total),
+    )
+
+
+@inline
+def _fill_deviations(
+    entries: Array, n_rows: int, origin: float, offset: float, scale: float
+) -> float:
+    """Turn the entries' targets into amounts and costs about their mean. Returns the total cost."""
+    cost = 0.0
+    for index in range(n_rows):
+        at = 4 * index
+        # In two steps, so that the deviations add up to zero even far from the origin.
+        deviation = scale * ((entries[at + CLASS] - origin) - offset)
+        entries[at + AMOUNT] = entries[at + WEIGHT] * deviation
+        entries[at + COST] = entries[at + AMOUNT] * deviation
+        cost += entries[at + COST]
+    return cost

@@ -13,7 +13,13 @@ SLACK = 4
 def list_keys(keys: Array, n_keys: int, scratch: Scratch) -> int:
     """Put the distinct keys in `scratch.listed`, rising, and return their number."""
     occupied, summary, listed = scratch.occupied, scratch.summary, scratch.listed
-    if n_keys <= 64 * 64:
+    # The fewer the keys, the more of the bitmap is built in a register.
+    if n_keys <= 64:
+        bits = 0
+        for index in range(len(keys)):
+            bits |= 1 << signed(keys[index])
+        occupied[0], summary[0] = bits, 1
+    elif n_keys <= 64 * 64:
         words = 0
         for index in range(len(keys)):
             key = signed(keys[index])

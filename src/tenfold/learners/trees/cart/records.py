@@ -1,7 +1,7 @@
 """The data that the stages of growing a decision tree share.
 
 A row adds its *amount* to one of the *sums*. With classes, it adds its weight to its class's sum.
-With values, and with two classes under Gini, there is one sum, of weight × (y - the node's mean).
+With values, and in a node of two classes under Gini, there is one sum, of weight × (y - the node's mean).
 """
 
 from typing import NamedTuple
@@ -35,7 +35,6 @@ CANDIDATE = np.dtype([("feature", np.int32), ("variant", np.int32), ("ceiling", 
 
 class Rules(NamedTuple):
     n_classes: int  # 0 for regression
-    n_sums: int
     entropy: bool
     at_random: bool  # one random cut for each feature, as in extra trees
     max_features: int
@@ -72,7 +71,7 @@ class Scratch(NamedTuple):
     histogram: Array
     occupied: Array  # a bit for each key
     summary: Array  # a bit for each word of `occupied`
-    sums: Array  # (3, sums): the node's, the left side's and the right side's
+    sums: Array  # (3, classes): the node's, the left side's and the right side's
     categories: Array  # (4, most categories + 1)
     features: Array  # (2, features): a shuffle in progress, and the places to put back
     shortlist: Array  # of CANDIDATE
@@ -83,6 +82,7 @@ class Totals(NamedTuple):
     """One node's."""
 
     n_rows: int
+    n_sums: int
     weight: float
     cost: float
     measure: float  # Σ term(sum)

@@ -48,7 +48,7 @@ def split(
     """
     own_score = side_score(totals.measure, totals.weight, rules.entropy)
     floor = bar = own_score + rules.min_gain - totals.tolerance
-    screens = rules.n_sums == 1 and not rules.at_random and len(rows) >= _FEWEST_SCREENED_ROWS
+    screens = totals.n_sums == 1 and not rules.at_random and len(rows) >= _FEWEST_SCREENED_ROWS
     features, shortlist, n_features = scratch.features, scratch.shortlist, len(coded.codes)
     best_feature, best_variant, chosen_cut = -1, 0, NO_CUT
     n_drawn = n_useful = n_listed = n_searched = 0
@@ -72,7 +72,7 @@ def split(
             else:
                 break
         low, high, n_variants, _, _ = _give_keys(
-            feature, variant, node.key, rows, coded, rules, scratch
+            feature, variant, node.key, rows, totals, coded, rules, scratch
         )
         if is_listed:
             n_variants = 0
@@ -85,7 +85,7 @@ def split(
                 candidate.feature, candidate.variant = feature, variant
                 floor, candidate.ceiling = screen(low, high, floor, totals, rules, scratch)
                 continue
-        if rules.n_sums == 1:
+        if totals.n_sums == 1:
             # Starting just under the floor spares the search its many small improvements.
             start = max(bar, floor - 2 * totals.tolerance)
             score, cut = best_cut_of_one_sum(high + 1, start, totals, rules, scratch)
@@ -127,7 +127,7 @@ def _apply(
 ) -> int:
     keys = scratch.keys
     _, _, n_variants, threshold, blanks_right = _give_keys(
-        feature, variant, node.key, rows, coded, rules, scratch
+        feature, variant, node.key, rows, totals, coded, rules, scratch
     )
     n_left, left_weight, highest_left = 0, 0.0, 0
     for index in range(len(rows)):
@@ -152,16 +152,27 @@ def _apply(
 
 @inline
 def _give_keys(
-    feature: int, variant: int, key: int, rows: Array, coded: Coded, rules: Rules, scratch: Scratch
+    feature: int,
+    variant: int,
+    key: int,
+    rows: Array,
+    totals: Totals,
+    coded: Coded,
+    rules: Rules,
+    scratch: Scratch,
 ) -> tuple[int, int, int, float, bool]:
     """Returns bounds on the keys, the number of variants, and any random cut with its blanks' side."""
     codes, n_codes = coded.codes[feature], coded.n_codes[feature]
     seed = random_bits(key, -4 - feature) | 1 if rules.at_random else 0
     if coded.is_categorical[feature]:
-        n_orderings = min(rules.n_sums, _MOST_ORDERINGS) if rules.n_sums > 2 and not seed else 1
-        class_ = _commonest(scratch.sums[0], variant) if rules.n_sums > _MOST_ORDERINGS else variant
+        n_orderings = min(totals.n_sums, _MOST_ORDERINGS) if totals.n_sums > 2 and not seed else 1
+        class_ = (
+            _commonest(scratch.sums[0, : totals.n_sums], variant)
+            if totals.n_sums > _MOST_ORDERINGS
+            else variant
+        )
         n_keys = category_keys(
-            codes, n_codes, rows, class_ if rules.n_sums > 1 else -1, seed, scratch
+            codes, n_codes, rows, class_ if totals.n_sums > 1 else -1, seed, scratch
         )
         return 0, n_keys - 1, n_orderings, 0.0, False
     low, high, has_blanks = ranked_keys(codes, rows, n_codes if variant == 0 else 0, scratch.keys)
