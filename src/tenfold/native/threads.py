@@ -113,7 +113,7 @@ def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
 
 
 class Spares(Generic[T]):
-    """Working memory that threads take and give back, so that there is only as much as they need."""
+    """Working memory that threads take and give back, so there is only as much as needed."""
 
     def __init__(self, make: Callable[[], T]) -> None:
         self._make = make

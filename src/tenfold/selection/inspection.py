@@ -125,10 +125,10 @@ def partial_dependence(
 ) -> Bunch:
     """The mean prediction when `features` are set, in every row, to each point of a grid.
 
-    A feature is a name or a position. Its grid is its `custom_values`; or its distinct values, if it
-    is not a number, is among `categorical_features`, or has fewer than `grid_resolution`; or else
-    even steps between its `percentiles`. A classifier gives probabilities, of `classes_[1]` alone
-    if there are two. `method` is a hint: the rows are always predicted.
+    A feature is a name or a position. Its grid is its `custom_values`; or its distinct values, if
+    it is not a number, is among `categorical_features`, or has fewer than `grid_resolution`; or
+    else even steps between its `percentiles`. A classifier gives probabilities, of `classes_[1]`
+    alone if there are two. `method` is a hint: the rows are always predicted.
 
     Returns `grid_values`, and by `kind` the "average" of shape (outputs, *grid), the "individual"
     curves of shape (outputs, rows, *grid), or "both".

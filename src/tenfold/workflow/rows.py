@@ -55,7 +55,7 @@ def learner_for(candidate: Candidate, encoded: Encoded, **params: Any) -> Any:
 
 
 def widen(probabilities: Array, seen: Array, n_classes: int, n_rows: int) -> Array:
-    """Probabilities over all classes. A 0 counts as half a row in `n_rows`, since few rows prove little."""
+    """Probabilities over all classes. A 0 counts as half a row in `n_rows`: it is never sure."""
     if len(seen) == n_classes and probabilities.all():
         return probabilities
     wide = np.zeros((len(probabilities), n_classes))

@@ -112,7 +112,7 @@ class Trees:
 
 @kernel
 def _are_trees(nodes: Array, roots: Array, n_features: int, n_sets: int, has_parent: Array) -> bool:
-    """Whether every test is in range, and each node but a root has one parent, earlier in its tree."""
+    """Whether all tests are in range, and each node but a root has one earlier parent."""
     valid = True
     for tree in range(len(roots) - 1):
         size = roots[tree + 1] - roots[tree]

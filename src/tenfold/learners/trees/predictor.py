@@ -57,9 +57,10 @@ class _Predictor:
     ) -> None:
         trees, width = self.trees, 2 * self.n_features
         size = min(rows[1] - rows[0], max(_FEWEST_WALK_ROWS, _WALK_BLOCK_CELLS // width))
+        probes, scratch = np.empty(size * width), np.empty(walk.SCRATCH_SIZE, np.int64)
         walk.walk_rows(
             trees.nodes, values, trees.category_sets, trees.roots, first, outputs, self.features,
-            X, rows[0], rows[1], np.empty(size * width), np.empty(walk.SCRATCH_SIZE, np.int64), totals,
+            X, rows[0], rows[1], probes, scratch, totals,
         )  # fmt: skip
 
 

@@ -98,7 +98,7 @@ def walk_rows(
     scratch: Array,
     totals: Array,
 ) -> None:
-    """Add the trees' leaf values to the rows' totals, in blocks of as many rows as `probes` holds."""
+    """Add the trees' leaf values to the rows' totals, in blocks that fit twice in `probes`."""
     width, at = X.shape[1], scratch[_LANES:]
     offsets, lanes = scratch[2 * _LANES :], scratch[3 * _LANES :]
     for start in range(first_row, last_row, max(len(probes) // width // 2, 1)):

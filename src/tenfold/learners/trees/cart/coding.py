@@ -1,4 +1,4 @@
-"""Each column as its values' ranks, so that rows are sorted once for all nodes, trees and rounds."""
+"""Each column as its values' ranks, so that one sort serves all nodes, trees and rounds."""
 
 from typing import NamedTuple, Self
 

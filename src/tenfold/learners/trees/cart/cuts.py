@@ -78,7 +78,7 @@ def screen(
             floor = total * total * whole / spread
             ceiling = max(ceiling, floor)
         # Inside the bucket, the left sum can stray by half of Σ|amount| from the mean of its ends.
-        # By Cauchy and Schwarz that is at most √(weight × cost), and a side's score at most its cost.
+        # By Cauchy-Schwarz that is at most √(weight × cost), and a side scores at most its cost.
         start = lane(before, WEIGHT)
         stray = (
             math.sqrt(lane(entry, WEIGHT) * lane(entry, COST))

@@ -63,7 +63,7 @@ class BaseDecisionTree(BaseCart):
     def cost_complexity_pruning_path(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Bunch:
-        """The `ccp_alphas` at which the tree shrinks, and its leaves' total `impurities` at each."""
+        """The `ccp_alphas` at which the tree shrinks, and its leaves' total `impurities`."""
         full = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
         costs = full._weights * full._impurities / full._weights[0]
         alphas, impurities = pruning_path(full._trees.nodes["step"], costs)

@@ -25,7 +25,7 @@ def value_at(coded: Coded, row: int, feature: int) -> float:
 
 @inline
 def ranked_keys(codes: Array, rows: Array, blank_key: int, keys: Array) -> tuple[int, int, bool]:
-    """The codes themselves. Returns bounds on them, which are equal if they all are, and whether any is blank."""
+    """The codes. Returns bounds on them (equal if they all are), and whether any is blank."""
     for index in range(len(rows)):
         keys[index] = codes[rows[index]]
     lowest, highest = keys[0], keys[0]
@@ -42,7 +42,7 @@ def ranked_keys(codes: Array, rows: Array, blank_key: int, keys: Array) -> tuple
 def random_keys(
     coded: Coded, feature: int, rows: Array, seed: int, scratch: Scratch
 ) -> tuple[float, bool]:
-    """0 or 1, by a threshold drawn evenly between the extremes. Returns it, and the blanks' side."""
+    """0 or 1, by a threshold drawn between the extremes. Returns it, and the blanks' side."""
     low, high, values = np.inf, -np.inf, scratch.numbers
     for index in range(len(rows)):
         value = values[index] = value_at(coded, rows[index], feature)
@@ -62,10 +62,11 @@ def random_keys(
 def category_keys(
     codes: Array, n_codes: int, rows: Array, sum_: int, seed: int, scratch: Scratch
 ) -> int:
-    """Rank the categories that occur by their share of class `sum_`, or mean for -1; with a seed, into two at random.
+    """Rank the categories that occur by their share of class `sum_`, or for -1 by their mean.
 
-    For one sum or two classes, the best subset is a run of that order. Each code's key is left in
-    `scratch.categories[RANKS]`, with -1 for one that does not occur. Returns the number of keys.
+    For one sum or two classes, the best subset is a run of that order. With a seed they are instead
+    put into two sets at random. Each code's key is left in `scratch.categories[RANKS]`, with -1 for
+    one that does not occur. Returns a bound on the keys.
     """
     present, means = scratch.categories[_PRESENT], scratch.categories[_MEANS]
     weights, ranks = scratch.categories[_WEIGHTS], scratch.categories[RANKS]

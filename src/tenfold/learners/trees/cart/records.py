@@ -1,7 +1,8 @@
 """The data that the stages of growing a decision tree share.
 
 A row adds its *amount* to one of the *sums*. With classes, it adds its weight to its class's sum.
-With values, and in a node of two classes under Gini, there is one sum, of weight × (y - the node's mean).
+With values, and in a node of two classes under Gini, there is one sum, of
+weight × (y - the node's mean).
 """
 
 from typing import NamedTuple

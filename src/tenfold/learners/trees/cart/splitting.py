@@ -161,7 +161,7 @@ def _give_keys(
     rules: Rules,
     scratch: Scratch,
 ) -> tuple[int, int, int, float, bool]:
-    """Returns bounds on the keys, the number of variants, and any random cut with its blanks' side."""
+    """Returns the keys' bounds, the number of variants, any random cut, and its blanks' side."""
     codes, n_codes = coded.codes[feature], coded.n_codes[feature]
     seed = random_bits(key, -4 - feature) | 1 if rules.at_random else 0
     if coded.is_categorical[feature]:
