@@ -24,7 +24,7 @@ def main(folder, *names):
         X, train = frame.to_numpy(float), np.flatnonzero(~is_test)
         train = train[:: 1 + len(train) // _MOST_ROWS]
         name = "RandomForest" + ("Regressor" if task == "regression" else "Classifier")
-        seeds = range(int(np.clip(20_000 // len(train), 2, 10)))
+        seeds = range(int(np.clip(40_000 // len(train), 2, 30)))
 
         def error_of(model, task=task, X=X[is_test], y=y[is_test]):
             if task == "multiclass":

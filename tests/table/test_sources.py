@@ -188,3 +188,9 @@ def test_text_cannot_run_as_a_formula(file, tmp_path):
         sheet = book.read("xl/worksheets/sheet1.xml").decode()
     assert "<f" not in sheet
     assert "=1+1" in sheet
+
+
+def test_keys_that_differ_by_case_stay_apart(file, contents):
+    other = file("id,z\naXb,1\nAxB,2\nqrs,3\n", "other.csv")
+    table = read_table(file("id,y\nAxB,0\naXb,0\nQRS,0\n"), ReadOptions(join=other, on="id"))
+    assert contents(table)["z"] == [2, 1, 3]

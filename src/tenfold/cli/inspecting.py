@@ -1,4 +1,4 @@
-"""`tenfold inspect`. It imports neither scikit-learn nor Numba, and so starts quickly."""
+"""`tenfold inspect`. It does not import scikit-learn, and so starts quickly."""
 
 import dataclasses
 import json

@@ -16,7 +16,6 @@ from tenfold.cli import terminal
 from tenfold.core import outputs
 from tenfold.core.errors import InputError
 from tenfold.core.wording import counted, figure
-from tenfold.native.jit import on_first_compile
 from tenfold.table import write
 from tenfold.table.options import ReadOptions
 from tenfold.table.read import column_names
@@ -25,12 +24,6 @@ from tenfold.workflow.result import Result
 from tenfold.workflow.scoring import METRICS
 
 _NOTES_OF_A_KIND = 3
-
-on_first_compile(
-    lambda: terminal.note(
-        "Compiling for this machine. This happens once, and takes up to half a minute."
-    )
-)
 
 
 def fit(data: Any, out: Path | None, force: bool, as_json: bool, options: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from tenfold.core.findings import Finding
 from tenfold.core.wording import printable
+from tenfold.native.jit import on_first_compile
 
 _out, _notes = Console(), Console(stderr=True)
 _WIDEST = 100
@@ -40,6 +41,11 @@ def say_command(text: str) -> None:
 
 def note(text: str) -> None:
     _print(_notes, text, "", "")
+
+
+on_first_compile(
+    lambda: note("Compiling for this machine. This happens once, and takes up to half a minute.")
+)
 
 
 def say_findings(title: str, findings: Sequence[Finding]) -> None:

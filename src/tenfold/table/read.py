@@ -35,11 +35,12 @@ def read_table(
         _key_pair(on)
         for on in (options.on if len(options.on) > 1 else [*options.on] * len(options.join))
     ]
-    keys = Names(key for key, _ in pairs)
+    keys = Names(name for pair in pairs for name in pair)
     cells = _whole(data, options, [] if target is None else [target])
     wanted = Wanted(
         kinds={**dict.fromkeys(amounts, "number"), **options.kind},
         skipped=[name for name in skipped if keys.find(name) is None],
+        keys=[name for pair in pairs for name in pair],
     )
     table = Typing(cells, wanted, options).table()
     names = [*cells.columns]

@@ -1,5 +1,6 @@
 """From cells to a typed table."""
 
+import dataclasses
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
@@ -24,6 +25,8 @@ class Wanted:
     remembered: Mapping[str, Format] = field(default_factory=dict)
     kinds: Mapping[str, str] = field(default_factory=dict)
     skipped: Collection[str] = ()
+    # Keys that differ by case may be different keys. Matching ignores case only where it must.
+    keys: Collection[str] = ()
 
 
 class Typing:
@@ -42,9 +45,17 @@ class Typing:
             ]
         else:
             kinds = {names.find(name): kind for name, kind in wanted.kinds.items()}
-            skipped = set(map(names.find, wanted.skipped))
+            skipped, keys = (set(map(names.find, each)) for each in (wanted.skipped, wanted.keys))
+            for_keys = dataclasses.replace(options, case=options.case or "keep")
             requests = [
-                Request(column, name, kinds.get(name), None, cells, options)
+                Request(
+                    column,
+                    name,
+                    kinds.get(name),
+                    None,
+                    cells,
+                    for_keys if name in keys else options,
+                )
                 for name, column in present.items()
                 if name not in skipped
             ]

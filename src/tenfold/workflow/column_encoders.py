@@ -60,11 +60,11 @@ class Training:
 
     @functools.cached_property
     def targets(self) -> Array:
-        """The value, or an indicator for each of the commonest classes."""
+        """The value, or an indicator for the second of two classes, or for each of the commonest."""
         if not self.classification:
             return self.y[:, None]
         counts = np.bincount(self.y)
-        classes = np.argsort(-counts, kind="stable")[: 1 if len(counts) == 2 else _MOST_TARGETS]
+        classes = [1] if len(counts) == 2 else np.argsort(-counts, kind="stable")[:_MOST_TARGETS]
         return (self.y[:, None] == classes).astype(np.float64)
 
     def effects(self, indicators: Matrix) -> tuple[TargetEffects, Array]:

@@ -29,6 +29,7 @@ class Trial:
     candidate: Candidate
     params: dict[str, Any]
     outcome: Outcome  # out of fold
+    n_folds: int
     seconds: float
 
 
@@ -68,6 +69,7 @@ def search(
             candidate,
             best.params,
             Outcome(truth, best.predictions, weight),
+            len(folds),
             time.perf_counter() - start,
         )
 

@@ -51,13 +51,15 @@ def split(
     screens = totals.n_sums == 1 and not rules.at_random and len(rows) >= _FEWEST_SCREENED_ROWS
     features, shortlist, n_features = scratch.features, scratch.shortlist, len(coded.codes)
     best_feature, best_variant, chosen_cut = -1, 0, NO_CUT
-    n_drawn = n_useful = n_listed = n_searched = 0
+    n_drawn = n_listed = n_searched = 0
+    # More than `max_features` are drawn only while none of them can part these rows.
+    found_useful = False
     feature = variant = n_variants = 0
     # A flawless split ends the search.
     while bar < own_score + node.cost:
         is_listed, variant = False, variant + 1
         if variant >= n_variants:
-            if n_drawn < n_features and n_useful < rules.max_features:
+            if n_drawn < (rules.max_features if found_useful else n_features):
                 feature, variant = _draw(features, n_drawn, node.key), 0
                 n_drawn += 1
             elif n_searched < n_listed:
@@ -77,9 +79,9 @@ def split(
         if is_listed:
             n_variants = 0
         elif low == high:
-            continue  # A feature that cannot part these rows does not count as drawn.
+            continue
         else:
-            n_useful += variant == 0
+            found_useful = True
             if screens:
                 candidate, n_listed = shortlist[n_listed], n_listed + 1
                 candidate.feature, candidate.variant = feature, variant
