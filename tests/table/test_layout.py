@@ -161,3 +161,30 @@ def test_the_awkward_files(public_data, contents):
                 first = contents(table)[column.name][0]
                 first = iso_text(first) if column.format.kind == "date" else first
                 assert first == entry["first_row_values"][facts["name"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "n_rows"),
+    [
+        ("text,y\n" + "".join(f"this film was good {i},\n" for i in range(100)), 100),
+        (
+            "text,y\nfine,1\nbad,0\n"
+            + "so so,1\n" * 20
+            + "".join(f"film number {i}\n" for i in range(9)),
+            31,
+        ),
+        ("c,x\na,pending\nb,2\nb,3\n", 3),
+        ("x,c\n2,b\n3,a\npending,\n", 3),
+        ("firm,x\nShell,10\nBP,12\nExxon,14\nTotal,11\n", 4),
+        (CLEAN + "Total (all),104,6.75\nAverage,34.7,2.25\n", 3),
+        ("a,b\n" + "".join(f"x{i},{i}\n" for i in range(20)) + "\n,190\n", 20),
+        ("country,1/22/20,1/23/20\nPeru,5,8\nFiji,3,1\n", 2),
+        ("id,400.5,401.5,402.5,y\n1,0.3,0.2,0.5,a\n2,0.1,0.7,0.2,b\n", 2),
+        (("\ufeff" + CLEAN) * 2, 6),
+    ],
+    ids=range(10),
+)
+def test_rows_of_data_are_told_from_the_rest(content, n_rows, file):
+    table = read_table(file(content))
+    assert len(table) == n_rows
+    assert "column_1" not in table.columns

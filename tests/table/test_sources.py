@@ -194,3 +194,39 @@ def test_keys_that_differ_by_case_stay_apart(file, contents):
     other = file("id,z\naXb,1\nAxB,2\nqrs,3\n", "other.csv")
     table = read_table(file("id,y\nAxB,0\naXb,0\nQRS,0\n"), ReadOptions(join=other, on="id"))
     assert contents(table)["z"] == [2, 1, 3]
+
+
+def test_each_stacked_file_has_its_own_formats(file, contents):
+    parts = ["x,d\n1.5,13/01/1970\n1.125,01/02/1970\n", "x;d\n1,125;01/02/1970\n2,5;01/13/1970\n"]
+    table = read_table([file(part, f"{i}.csv") for i, part in enumerate(parts)])
+    assert contents(table) == {
+        "x": [1.5, 1.125, 1.125, 2.5],
+        "d": [12 * DAY, 31 * DAY, DAY, 12 * DAY],
+    }
+
+
+def test_joins_keep_odd_keys_and_each_others_columns(contents):
+    main = {"id": ["1.1", "1.10", "12A", *"345678"]}
+    others = [pd.DataFrame({"id": main["id"] * 2, "z": np.arange(18) % 9 * n}) for n in (1, 10)]
+    table = contents(read_table(main, ReadOptions(join=others, on="id")))
+    assert (table["joined.z.max"][:3], table["joined_2.z.max"][:3]) == ([0, 1, 2], [0, 10, 20])
+
+
+def test_a_workbooks_times_and_hidden_sheets(tmp_path, contents):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        hidden, sheet = book.add_worksheet(), book.add_worksheet()
+        for row in range(12):
+            hidden.write_row(row, 0, [1, 2, 3])
+        sheet.write_row(0, 0, ["t", "n"])
+        sheet.write_datetime(1, 0, dt.time(1, 30), book.add_format({"num_format": "h:mm"}))
+        sheet.write(1, 1, 5)
+        sheet.activate()
+        hidden.hide()
+    assert contents(read_table(tmp_path / "a.xlsx")) == {"t": [5400], "n": [5]}
+
+
+def test_a_percentage_without_its_sign_is_pointed_out(file):
+    formats = [read_table(file("p\n50%\n")).columns["p"].format]
+    reader = Rereader(formats, [], ReadOptions())
+    assert not reader.whole(file("p\n0.5\n")).findings
+    assert "counts as 5000%" in reader.whole(file("p\n50\n")).findings[0].message

@@ -184,3 +184,33 @@ def test_repeated_rows_are_noticed_and_kept(file):
     table = read_table(file("a,b\n1,x\n2,y\n1,X\n"))
     assert len(table) == 3
     assert "line 4" in suspicions(table)[0].message
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("Jan-24", "2024-01-01"),
+        ("Fri Mar  1 10:00:00 2024", "2024-03-01 10:00:00"),
+        ("2024-03-01 10:00:00 EST", "2024-03-01 15:00:00"),
+        ("01MAR2024:10:00:00", "2024-03-01 10:00:00"),
+        ("0001-01-01", "0001-01-01"),
+    ],
+)
+def test_rarer_dates(cell, expected, column):
+    assert iso_text(column([cell])[1][0]) == expected
+
+
+def test_a_short_year_can_come_first(column):
+    assert iso_text(column(["24-03-25"], date_order="ymd")[1][0]) == "2024-03-25"
+
+
+def test_words_among_numbers(column):
+    assert column([*range(40), *["<LOD"] * 9])[0] == "number"
+    assert column([1, 2, 3] * 60 + ["other"] * 4)[0] == "category"
+    kind, _, table = column([*range(40), *"abcdefgh"])
+    assert (kind, table.findings[0].kind) == ("category", "mixed_kinds")
+    assert column([" $-   ", "$1,200.00"])[1] == [0, 1200]
+    assert column(["TRUE", "no"], kind={"x": "number"})[1] == [1, 0]
+    assert column(["-999.0", "3.5"], blank=-999)[1] == [None, 3.5]
+    assert column(["12345678901234567890", "1.23457E+19"])[0] == "category"
+    assert len(set(column(["Y", "Yes", "N", "No"])[1])) == 2

@@ -262,7 +262,7 @@ def test_the_verdict(noise, n_columns, verdict, rng):
             {},
             "at most 1,000",
         ),
-        (lambda f: f, {"task": "regression"}, "'left' .* numbers"),
+        (lambda f: f.assign(left=f["plan"]), {"task": "regression"}, "'left' .* numbers"),
         (lambda f: f, {"metric": "rmse"}, "does not suit a binary"),
         (lambda f: f, {"metric": "rocauc"}, "Did you mean 'roc_auc'"),
         (lambda f: f, {"metric": "precision_at_k"}, "--k"),
@@ -285,6 +285,8 @@ def test_the_row_number_of_a_sorted_table_is_left_out(rng):
         {"n": np.arange(1, 201), "x": rng.random(200), "y": np.sort(rng.random(200))}
     )
     assert fit(frame, "y", metric="r2", models="linear").test_score < 0.1
+    shuffled = frame.assign(n=frame["n"] + 5000).sample(frac=1, random_state=0)
+    assert fit(shuffled, "y", models="linear").model.columns == ["x"]
     assert fit(frame, "y", keep="n", models="linear").model.columns == ["n", "x"]
     assert fit(frame, "y", drop="x", models="linear").model.columns == ["n"]
 

@@ -58,7 +58,7 @@ def _reading(
     footer_rows: Annotated[int | None, _text("N", "How many lines of notes end the file.")] = None,
     decimal: Annotated[str | None, _text(".|,", "The decimal mark of cells such as 1,234.")] = None,
     date_order: Annotated[
-        str | None, _text("dmy|mdy", "The order of dates such as 01/02/2024.")
+        str | None, _text("dmy|mdy|ymd", "The order of dates such as 01/02/2024.")
     ] = None,
     case: Annotated[
         str | None, _text("keep|fold", "Whether labels can differ by case alone.")

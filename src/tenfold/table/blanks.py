@@ -23,7 +23,7 @@ _PLACE_CODES = frozenset(
     NC NE NF NG NI NL NO NP NR NU NZ OM PA PE PF PG PH PK PL PM PN PR PS PT PW PY QA RE RO RS RU RW
     SA SB SC SD SE SG SH SI SJ SK SL SM SN SO SR SS ST SV SX SY SZ TC TD TF TG TH TJ TK TL TM TN TO
     TR TT TV TW TZ UA UG UM US UY UZ VA VC VE VG VI VN VU WF WS YE YT ZA ZM ZW
-    UK EL XK EU OC AN APAC EMEA LATAM""".split()  # noqa: SIM905
+    UK EL XK EU OC AN ASIA APAC EMEA LATAM""".split()  # noqa: SIM905
 )
 
 
@@ -38,7 +38,7 @@ def is_blank(texts: pl.Series, options: ReadOptions, *, among_labels: bool) -> p
 def labels_like_blanks(blanks: Collection[str], others: Sequence[str]) -> tuple[str, ...]:
     """Which of the blank spellings the `others` in their column show to be labels."""
     labels: list[str] = []
-    if "NA" in blanks and 2 <= len(others) <= 2 * len(_PLACE_CODES):
+    if "NA" in blanks and (len(others) >= 2 or "EU" in others):
         places = sum(label.upper() in _PLACE_CODES for label in others)
         labels += ["NA"] if places >= 0.8 * len(others) else []
     if "+" in others:

@@ -38,7 +38,7 @@ def draft_labels(
     if (respelled := merged.str.replace_all(" ", "") != spelled.str.replace_all(r"\s", "")).any():
         example = int(respelled.arg_max() or 0)
         message = (
-            f"In {name!r}, labels that differ only by case are one label, such as "
+            f"In {name!r}, spellings of one label are merged, such as "
             f"{excerpt(spelled[example])} and {excerpt(merged[example])}. --case keep parts them."
         )
         findings.append(Finding("case", [name], "adjusted", message))

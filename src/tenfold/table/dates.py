@@ -40,16 +40,21 @@ _PARTS = {
     "century": r"(?P<year>(?:19|20)[0-9]{2})",
     "gap": r"(?:[-/., ]*| of | de )",
 }
+# Hours ahead of UTC. Where a name has several meanings, it is the North American or European one.
+_ZONES = {
+    **{"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9},
+    **{"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8},
+}
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _CLOCK = (
     r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])(?::(?P<second>[0-6][0-9](?:[.,][0-9]+)?))?"
-    r"\s*(?:(?P<half>[ap])\.?m\.?)?\s*(?:z|utc|gmt)?"
+    rf"\s*(?:(?P<half>[ap])\.?m\.?)?\s*(?P<zone>{'|'.join(_ZONES)})?"
     r"(?:(?P<sign>[+-])(?P<zone_hours>[0-9]{2}):?(?P<zone_minutes>[0-9]{2})?)?"
 )
 
 
 def _pattern(date: str) -> str:
-    return rf"^{_WEEKDAY}{date.format(**_PARTS)}(?:(?:t|[, ]+| at ){_CLOCK})?$"
+    return rf"^{_WEEKDAY}{date.format(**_PARTS)}(?:(?:[t:]|[, ]+| at ){_CLOCK})?$"
 
 
 # Each with whether its day and month could be the other way round.
@@ -66,12 +71,15 @@ _SPELLINGS = [
     (_pattern(r"{century}[-/]{mm}"), False),
     (_pattern(r"{m}[-/]{century}"), False),
     (_pattern(r"{century}{mm}{dd}"), False),
+    (_pattern(r"{name}(?:-| ?')(?P<year>[0-9][0-9])"), False),
+    (rf"^{_WEEKDAY}{_PARTS['name']} +{_PARTS['d']} {_CLOCK} {_PARTS['Y']}$", False),
     (rf"^{_CLOCK}$", False),
 ]
+_SHORT_YEAR_FIRST = _pattern(r"{y}[-/.]{m}[-/.]{d}"), False
 # A quick test that every date passes, and few other cells do.
 SHAPE = (
     rf"(?i)^{_WEEKDAY}(?:[0-9]{{1,4}}(?:[-/.:年]|(?:st|nd|rd|th)? ?(?:of |de )?(?:{_NAME}))"
-    rf"|(?:{_NAME})[-/., ]*[0-9]|[0-9]{{8}}(?:$|[t ]))"
+    rf"|(?:{_NAME})[-/., ']*[0-9]|[0-9]{{8}}(?:$|[t ]))"
 )
 
 
@@ -99,7 +107,7 @@ class Readings:
         return self.day_first if day_first else self.month_first
 
 
-def read_dates(texts: pl.Series, *, counts_too: bool = False) -> Readings:
+def read_dates(texts: pl.Series, *, counts_too: bool = False, year_first: bool = False) -> Readings:
     """Both readings of the stripped `texts`.
 
     With `counts_too`, a plain number is a spreadsheet's day, or a Unix time in seconds or
@@ -107,7 +115,7 @@ def read_dates(texts: pl.Series, *, counts_too: bool = False) -> Readings:
     """
     readings = Readings(np.full(len(texts), np.nan), np.full(len(texts), np.nan))
     unread, texts = np.arange(len(texts)), texts.str.to_lowercase()
-    for pattern, swappable in _SPELLINGS:
+    for pattern, swappable in [*[_SHORT_YEAR_FIRST] * year_first, *_SPELLINGS]:
         if not len(unread):
             break
         matches = texts.str.contains(pattern).to_numpy()
@@ -144,13 +152,17 @@ def _seconds(parts: pl.DataFrame, swappable: bool) -> tuple[Array, Array]:
         return (parts[name] == value).fill_null(False).to_numpy()
 
     year, day, hour = number("year", 1970), number("day", 1), number("hour", 0)
-    year = np.where(year >= 100, year, year + np.where(year < 69, 2000, 1900))
+    if "year" in parts:
+        year = year + (parts["year"].str.len_bytes() == 2).to_numpy() * np.where(
+            year < 69, 2000, 1900
+        )
     month = (
         parts["name"].replace_strict(_MONTHS).to_numpy() if "name" in parts else number("month", 1)
     )
     on_dial = flag("half", "a") | flag("half", "p")
     hour = np.where(on_dial & (hour <= 12), hour % 12 + 12 * flag("half", "p"), hour)
     zone = (number("zone_hours", 0) * 60 + number("zone_minutes", 0)) * (1 - 2 * flag("sign", "-"))
+    zone += 60 * parts["zone"].replace_strict(_ZONES, default=0).to_numpy()
     clock = (hour * 60 + number("minute", 0) - zone) * 60 + number("second", 0)
     clock = np.where((hour > 24) & ("year" in parts), np.nan, clock)
     as_written = _midnight(year, month, day) + clock

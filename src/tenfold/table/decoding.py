@@ -48,5 +48,6 @@ def read_chunks(stream: IO[bytes], encoding: str, source: str, whole: bool) -> I
             chunk = chunk.replace(b"\0", b"")
         if b"\r" in chunk:
             chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        chunk = chunk.removeprefix(codecs.BOM_UTF8)
+        # Files that were joined end to end have a byte-order mark at the start of each.
+        chunk = chunk.replace(codecs.BOM_UTF8, b"") if 0xEF in chunk else chunk
         yield chunk if chunk.endswith(b"\n") else chunk + b"\n"

@@ -5,6 +5,7 @@ In order, what counts is: the user's option, the column's other cells, what a mo
 """
 
 import dataclasses
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -60,6 +61,8 @@ def settle(
     decimals = _Evidence([f.decimal for f in shown], [f.decimal for f in before])
     orders = _Evidence([f.day_first for f in shown], [f.day_first for f in before])
     columns, findings = [], []
+    # A number that the user calls blank is one in any spelling, and in a frame too.
+    placeholders = [float(text) for text in options.blank if re.fullmatch(r"-?\d+(\.\d*)?", text)]
     guessed: dict[str, list[str]] = {}
     for draft, format_, old in zip(drafts, shown, before, strict=True):
         readings = draft.readings
@@ -80,9 +83,15 @@ def settle(
             )
             findings += _date_findings(draft, readings, values, format_, cells)
         else:
-            columns.append(draft.column)
-            continue
-        columns.append(Column(format_, np.append(values, np.nan)[draft.codes]))
+            values, format_ = draft.column.values, draft.column.format
+        if readings is not None:
+            values = np.append(values, np.nan)[draft.codes]
+        if format_.kind == "number":
+            values = (
+                np.where(np.isin(values, placeholders), np.nan, values) if placeholders else values
+            )
+            findings += _lost_percent(old, format_, values, cells)
+        columns.append(Column(format_, values, draft.column.levels))
     for key, (example, *names) in guessed.items():
         other = "," if key[0] == "." else "."
         message = (
@@ -91,6 +100,19 @@ def settle(
         )
         findings.append(Finding("number_format", names, "noted", message))
     return columns, findings
+
+
+def _lost_percent(old: Format, new: Format, values: Array, cells: Cells) -> list[Finding]:
+    """A spreadsheet saves 50% as 0.5, which is right. A person might type 50, which is not."""
+    if not old.percent or new.percent or not (large := np.abs(values) > 1).any():
+        return []
+    row = int(large.argmax())
+    message = (
+        f"{new.name!r} held percentages in the training rows, so {values[row]:g} on "
+        f"{cells.place(row)} counts as {100 * values[row]:g}%. If it means {values[row]:g}%, add "
+        "the percent signs."
+    )
+    return [Finding("mixed_units", [new.name], "adjusted", message)]
 
 
 class _Evidence:
@@ -126,10 +148,15 @@ def _decimal(
         return options.decimal or shown.decimal, ""
     as_remembered = mark == old.decimal or old.thousands
     if old.decimal and as_remembered and not file.saved_another_way:
-        return old.decimal, ""
+        return (
+            old.decimal,
+            "as in the training rows"
+            if cells.likely_decimal and mark == "." == old.decimal and old.thousands
+            else "",
+        )
     if file.majority:
         return str(file.majority), "as the other columns suggest"
-    if mark == "," and (cells.likely_decimal == "," or (old.decimal == "." and not old.thousands)):
+    if mark == "," and cells.likely_decimal == ",":
         return ",", "as is usual in such a file"
     return ".", "as nothing in the file says otherwise"
 

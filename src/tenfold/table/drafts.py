@@ -38,6 +38,7 @@ class Request:
     remembered: Format | None
     cells: Cells
     options: ReadOptions
+    is_key: bool = False
 
     def format(self, kind: str, **details: Any) -> Format:
         dtype, stored_as = self.series.dtype, None

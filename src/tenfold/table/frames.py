@@ -98,6 +98,8 @@ def read_in_memory(data: Any) -> Cells:
         return cells_of_columns(
             zip(names, (_from_pandas(c) for _, c in data.items()), strict=True), source
         )
+    if hasattr(data, "iloc"):
+        data = data.to_dict()
     if isinstance(data, Mapping):
         is_one_row = all(np.ndim(value) == 0 for value in data.values())
         lists = [[value] if is_one_row else list(value) for value in data.values()]

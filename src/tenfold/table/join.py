@@ -26,9 +26,7 @@ class Lookup:
         columns = [other.columns[each.name].take(rows) for each in format_.formats]
         # Every column gets one more entry, for the rows whose key is not here.
         if format_.aggregated:
-            count = Column(
-                Format(f"{_stem(format_.source)}.count", "number"), np.append(counts, 0.0)
-            )
+            count = Column(Format(f"{format_.stem}.count", "number"), np.append(counts, 0.0))
             self.columns = [count]
             for column, name in zip(columns, format_.names, strict=True):
                 self.columns += _aggregates(column, name, codes, len(self.keys) + 1)
@@ -63,14 +61,25 @@ class Lookup:
         ]
         kinds = {table.columns[key].format.kind, other.columns[other_key].format.kind}
         key_kind = "date" if kinds == {"date"} else "category"
-        stem = _stem(other.source)
+        stem = PurePath(other.source).name.split(".")[0].replace("the data frame", "joined")
+        while stem in (join.stem for join in table.joins) or any(
+            name.startswith(f"{stem}.") for name in table.columns
+        ):
+            stem += f"_{len(table.joins) + 1}"
         names = [
             f"{stem}.{f.name}" if aggregated or f.name in table.columns else f.name for f in formats
         ]
         return cls(
             other,
             JoinFormat(
-                PurePath(other.source).name, key, other_key, key_kind, aggregated, formats, names
+                PurePath(other.source).name,
+                stem,
+                key,
+                other_key,
+                key_kind,
+                aggregated,
+                formats,
+                names,
             ),
         )
 
@@ -129,10 +138,6 @@ class Lookup:
                 Finding("aggregated", [column.name for column in self.columns], "adjusted", message)
             )
         return findings
-
-
-def _stem(source: str) -> str:
-    return PurePath(source).name.split(".")[0].replace("the data frame", "joined")
 
 
 def _renamed(column: Column, name: str, values: Array) -> Column:

@@ -26,6 +26,15 @@ def read_json(
                     for text, line in zip(texts, lines, strict=False)
                     if text.strip()
                 ]
+                if (
+                    len(values) == 1
+                    and isinstance(values[0], dict)
+                    and all(isinstance(v, list | dict) for v in values[0].values())
+                ):
+                    raise InputError(
+                        f"{source} is one JSON document. Save an object for each row instead, as "
+                        "pandas does with to_json(orient='records')."
+                    )
                 yield [_flatten(row, source) for row in (values[0] if is_array else values)]
 
     try:

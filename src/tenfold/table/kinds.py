@@ -1,5 +1,6 @@
 """Deciding each column's kind from all of its cells."""
 
+import dataclasses
 import re
 
 import numpy as np
@@ -15,12 +16,22 @@ from tenfold.table.labels import factorise
 from tenfold.table.types import BLANK, Column
 
 _STRAYS_SHOWN = 5
+_MOST_CODES = 10
+_LONG_ID = r"^-?[0-9 ]{16,}(\.0+)?$"
 _PADDING = " \t\n\r\x0b\x0c\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
 _POWERS_OF_TEN = 10.0 ** np.arange(1, 17)
 _EARLIEST_COMPACT_DATE, _LATEST_COMPACT_DATE = 19000101, 20991231
 
 
 def draft_column(request: Request) -> Draft:
+    draft = _draft(request)
+    if request.is_key and draft.column.format.kind == "number":
+        # As numbers, 12A would be lost, and 1.1 would be 1.10.
+        return _draft(dataclasses.replace(request, kind="category"))
+    return draft
+
+
+def _draft(request: Request) -> Draft:
     series, kind = request.series, request.kind
     dtype = series.dtype
     if dtype.is_temporal() and kind in (None, "date", "number"):
@@ -114,22 +125,24 @@ def _draft_from_spellings(
     if kind in ("category", "text"):
         return draft_labels(request, kind, spellings, codes, counts)
     # Full-width digits and no-break spaces become plain ones.
-    texts = spellings.str.normalize("NFKC")
+    texts = spellings.str.normalize("NFKC").str.replace(numbers.NOTHING, "0")
+    if kind == "number":
+        texts = texts.str.replace(r"(?i)^(true|yes)$", "1").str.replace(r"(?i)^(false|no)$", "0")
     filled = ~blanks.is_blank(spellings, request.options, among_labels=False).to_numpy()
 
     def mostly(readable: Array | pl.Series) -> bool:
-        """Strays may be one in twenty, up to three in a short column, or one in five rows."""
-        fitting = counts[filled & np.asarray(readable)].sum()
-        return bool(
-            counts[filled].sum() - fitting <= max(fitting / 19, min(3, fitting / 9), fitting >= 4)
+        return _are_strays(
+            counts[filled & ~np.asarray(readable)], counts[filled & np.asarray(readable)]
         )
 
-    def draft(kind: str, readings: numbers.Readings | dates.Readings) -> Draft:
+    def draft(kind: str, readings: numbers.Readings | dates.Readings, **details: bool) -> Draft:
         strays = np.flatnonzero(np.append(filled & ~readings.readable, False)[codes])
         findings = [_stray_finding(request, kind, strays, texts, codes)] if len(strays) else []
         # What the user calls a blank may be readable, as -999 is.
         known = np.where(np.append(filled, False)[codes], codes, BLANK)
-        return Draft(Column(request.format(kind), np.empty(0)), findings, readings, texts, known)
+        return Draft(
+            Column(request.format(kind, **details), np.empty(0)), findings, readings, texts, known
+        )
 
     if kind is None and not filled.any():
         is_empty = blanks.is_blank(spellings, request.options, among_labels=True).all()
@@ -137,30 +150,58 @@ def _draft_from_spellings(
             return draft_labels(request, kind, spellings, codes, counts)
         kind = "number"
     if kind == "date" or (kind is None and mostly(texts.str.contains(dates.SHAPE))):
-        as_dates = dates.read_dates(texts, counts_too=kind == "date")
+        order = request.options.date_order
+        year_first = (
+            order == "ymd" if order else bool(request.remembered and request.remembered.year_first)
+        )
+        as_dates = dates.read_dates(texts, counts_too=kind == "date", year_first=year_first)
         # One number of eight digits that is no date shows that the others are none either.
         compact = texts.str.contains(r"^[0-9]{8}$").to_numpy()
         if kind or (mostly(as_dates.readable) and as_dates.readable[compact & filled].all()):
-            return draft("date", as_dates)
+            return draft("date", as_dates, year_first=year_first)
     if kind == "number" or mostly(texts.str.contains(rf"{numbers.SHAPE}|{numbers.INFINITY}")):
         as_numbers = numbers.read_numbers(texts, blank=~filled)
         if kind or (
             mostly(as_numbers.readable) and not _are_codes(texts.filter(filled), as_numbers)
         ):
-            result = draft("number", as_numbers)
+            result = draft(
+                "number",
+                as_numbers,
+                percent=bool(texts.filter(as_numbers.readable).str.contains("%").any()),
+            )
             result.findings += _unit_findings(request.name, texts.filter(as_numbers.readable))
             return result
-    return draft_labels(request, kind, spellings, codes, counts)
+    result = draft_labels(request, kind, spellings, codes, counts)
+    numeric = texts.str.contains(numbers.SHAPE).to_numpy()
+    if (
+        numeric.sum() > _MOST_CODES
+        and 0 < 3 * counts[filled & ~numeric].sum() <= counts[numeric].sum()
+    ):
+        message = (
+            f"{request.name!r} is mostly numbers, but has too many other cells, such as "
+            f"{listing(texts.filter(filled & ~numeric).head(3))}, and is read as labels. "
+            "With --kind COLUMN=number, those cells are blank."
+        )
+        result.findings.append(Finding("mixed_kinds", [request.name], "noted", message))
+    return result
+
+
+def _are_strays(others: Array, fitting: Array) -> bool:
+    """Whether the other spellings are mere slips among those that fit, given each one's rows."""
+    n_others, n_fitting = others.sum(), fitting.sum()
+    if len(fitting) <= _MOST_CODES and others.max(initial=0) >= 3:
+        return False  # One more label, as in 1, 2, 3, other.
+    if len(fitting) >= 2 * _MOST_CODES and len(others) <= 3 and n_others <= n_fitting / 2:
+        return True  # A standing remark among measurements, such as <LOD.
+    return bool(n_others <= max(n_fitting / 19, min(3, n_fitting / 9), n_fitting >= 4))
 
 
 def _are_codes(texts: pl.Series, readings: numbers.Readings) -> bool:
     """Whether whole numbers have leading zeros, or more digits than a float holds."""
-    if (readings.has_dot | readings.has_comma).any():
-        return False
-    too_long = (np.abs(readings.dot) >= numbers.EXACT_LIMIT).any() and texts.str.contains(
-        r"^-?[0-9 ]{16,}$"
-    ).any()
-    return bool(too_long or texts.str.contains(numbers.LEADING_ZERO).any())
+    if (np.abs(readings.dot) >= numbers.EXACT_LIMIT).any() and texts.str.contains(_LONG_ID).any():
+        return True
+    marked = (readings.has_dot | readings.has_comma).any()
+    return bool(not marked and texts.str.contains(numbers.LEADING_ZERO).any())
 
 
 def _stray_finding(

@@ -36,10 +36,12 @@ def merge_spellings(texts: pl.Series, counts: Array, case: str | None) -> tuple[
     )
     text, rows, folded = pl.col("text"), pl.col("rows"), pl.col("folded")
     spellings = spellings.with_columns(folded=text.str.normalize("NFKC").str.to_lowercase())
+    yes_or_no = spellings["folded"].is_in(YES | NO).all()
+    if yes_or_no and case != "keep" and spellings["folded"].n_unique() > 2:
+        spellings = spellings.with_columns(folded=folded.is_in(YES).cast(pl.String))
     if case == "keep" or spellings["folded"].n_unique() == spellings["text"].n_unique():
         return spellings["text"], False
     spellings = spellings.with_columns(rows.sum().over("text"), total=rows.sum().over("folded"))
-    yes_or_no = spellings["folded"].is_in(YES | NO).all()
     common = spellings.filter(
         text.str.len_chars() <= _LONGEST_CASED_CODE,
         rows >= _COMMON_ROWS,

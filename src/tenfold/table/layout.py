@@ -7,12 +7,14 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from tenfold.table.shapes import BLANK_WORD, EMPTY, VALUE, WORD, Row, Shapes
 from tenfold.table.types import fold
 
 # The header is looked for in this many rows at the top, and notes in as many at the bottom.
 MARGIN_ROWS = 60
+_DATE = re.compile(r"\d+[-/]\d|\d+\.\d+\.\d|[^\W\d]{3}[a-z]*[- ]\d")
 _DEFAULT_NAME = re.compile(r"column_\d+")
 
 
@@ -133,12 +135,15 @@ class _Top(Shapes):
             has_words = (
                 self.count(row, WORD, self.valued) > 0 and BLANK_WORD not in self.shapes[row]
             )
-            if (
-                has_words
-                and is_distinct
-                and (all(map(_is_year, values)) or self.count(row, WORD, self.valued) > 1)
-            ):
+            look_named = (
+                all(map(_is_year, values))
+                or self.count(row, WORD, self.valued) > 1
+                or _rise(values)
+            )
+            if has_words and is_distinct and look_named:
                 return True
+            if len(values) > 1 and all(map(_DATE.match, values)) and below:
+                return not any(map(_DATE.match, self.cells(below[0], VALUE)))
             data_alike = any(_are_names(self.cells(other, VALUE)) for other in below[:3])
             return _are_names(values) and not data_alike and not expects_none
         # Among words alone, a header is a row whose cells do not come again in their columns.
@@ -156,11 +161,21 @@ class _Top(Shapes):
         if row not in self.used[:-1] or self._values(row):
             return False
         is_rule = not "".join(self.rows[row]).strip("-–—=: ")
-        return is_rule or self.filled[row] <= 2 * self.count(row, WORD, self.valued)
+        labels = [
+            cell.strip() for column, cell in enumerate(self.rows[row]) if column not in self.valued
+        ]
+        only_units = all(not label.strip("-–—") or label.startswith(("(", "[")) for label in labels)
+        return is_rule or (only_units and self.count(row, WORD, self.valued) > 0)
 
 
 def _is_year(cell: str) -> bool:
     return cell.isdecimal() and len(cell) == 4 and 1900 <= int(cell) <= 2100
+
+
+def _rise(cells: Sequence[str]) -> bool:
+    """Whether these are several plain numbers in rising order, as wavelengths are."""
+    plain = all(re.fullmatch(r"[0-9]+(\.[0-9]+)?", cell) for cell in cells)
+    return plain and len(cells) > 2 and all(float(a) < float(b) for a, b in pairwise(cells))
 
 
 def _are_names(cells: Sequence[str]) -> bool:

@@ -22,6 +22,8 @@ _DIGITS = rf"[.,]?[0-9](?:[0-9.,'’_\s]*[0-9])?[.,]?(?:[eE](?:\+|{_MINUS})?[0-9
 SHAPE = rf"^{_BEFORE}({_DIGITS}){_AFTER}$"
 _NEGATIVE = rf"^[^0-9]*(\(|{_MINUS})|{_MINUS}[^0-9]*$"
 INFINITY = rf"^(?:\+|{_MINUS})?(?i:inf|infinity|∞)$"
+# How a spreadsheet shows an amount of nothing.
+NOTHING = rf"^{_CURRENCY}\s*{_MINUS}$|^{_MINUS}\s*{_CURRENCY}$"
 _BAD_SIGNS = rf"^[^0-9]*{_MINUS}.*{_MINUS}[^0-9]*$|^[^(]*\)|\([^)]*$"
 DOUBTFUL = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 LEADING_ZERO = r"^0[0-9]+$"

@@ -1,6 +1,5 @@
 """The user's overrides of what the reader would otherwise work out."""
 
-import codecs
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -30,12 +29,13 @@ class ReadOptions:
         for name in ("blank", "not_blank", "join", "on"):
             value = getattr(self, name)
             if not isinstance(value, list | tuple):
-                object.__setattr__(self, name, [value])
+                value = [value]
+            object.__setattr__(self, name, value if name == "join" else list(map(str, value)))
         if self.separator in ("tab", "\\t"):
             object.__setattr__(self, "separator", "\t")
         for option, value, allowed in [
             ("--decimal", self.decimal, (".", ",")),
-            ("--date-order", self.date_order, ("dmy", "mdy")),
+            ("--date-order", self.date_order, ("dmy", "mdy", "ymd")),
             ("--case", self.case, ("keep", "fold")),
             *((f"The kind of {column!r}", kind, KINDS) for column, kind in self.kind.items()),
         ]:
@@ -52,7 +52,7 @@ class ReadOptions:
         if self.on and (not self.join or len(self.on) not in (1, len(self.join))):
             raise InputError("Give --on COLUMN once for all the --join files, or once for each.")
         try:
-            codecs.lookup(self.encoding or "utf-8")
+            "".encode(self.encoding or "utf-8")
         except LookupError:
             raise InputError(
                 f"--encoding {self.encoding!r} is unknown. Try 'utf-8' or 'cp1252'."

@@ -2,16 +2,15 @@
 
 import dataclasses
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from tenfold.core.errors import InputError
 from tenfold.core.wording import counted, listing, nearest
-from tenfold.table.cells import Cells, stack
 from tenfold.table.join import Lookup
 from tenfold.table.options import ReadOptions
 from tenfold.table.sources import opened
-from tenfold.table.typed import Typing, Wanted
+from tenfold.table.typed import Typing, Wanted, type_parts
 from tenfold.table.types import Format, JoinFormat, Names, Table, require_name
 
 
@@ -21,12 +20,12 @@ def read_table(
     *,
     target: str | None = None,
     skipped: Collection[str] = (),
-    amounts: Collection[str] = (),
+    kinds: Mapping[str, str] | None = None,
 ) -> Table:
     """Read files or a frame, decide every column's kind, and make the joins.
 
     The `target` helps to find the header. `skipped` columns are not read, so they raise no doubts.
-    `amounts` are read as numbers.
+    `kinds` apply to columns that the user has given none.
     """
     options = options or ReadOptions()
     if options.join and not options.on:
@@ -36,17 +35,15 @@ def read_table(
         for on in (options.on if len(options.on) > 1 else [*options.on] * len(options.join))
     ]
     keys = Names(name for pair in pairs for name in pair)
-    cells = _whole(data, options, [] if target is None else [target])
     wanted = Wanted(
-        kinds={**dict.fromkeys(amounts, "number"), **options.kind},
+        kinds={**(kinds or {}), **options.kind},
         skipped=[name for name in skipped if keys.find(name) is None],
         keys=[name for pair in pairs for name in pair],
     )
-    table = Typing(cells, wanted, options).table()
-    names = [*cells.columns]
+    table = _whole(data, options, [] if target is None else [target], wanted)
+    names = [*table.cells]
     for other_data, (key, other_key) in zip(options.join, pairs, strict=True):
-        other_cells = _whole(other_data, _for_other_files(options), [other_key])
-        other = Typing(other_cells, wanted, options).table()
+        other = _whole(other_data, _for_other_files(options), [other_key], wanted)
         key = table.column(key, "to join on").name
         other_key = other.column(other_key, "to join on").name
         # A second copy of the target would give the answer away.
@@ -57,7 +54,7 @@ def read_table(
         table = lookup.join(
             dataclasses.replace(table, findings=findings, reading=table.reading + other.reading)
         )
-        names += [*other_cells.columns, *table.columns]
+        names += [*other.cells, *table.columns]
     for purpose, mentioned in (("for --kind", options.kind), ("to drop", skipped)):
         for name in mentioned:
             require_name(name, names, table.source, purpose)
@@ -82,9 +79,9 @@ def _for_other_files(options: ReadOptions) -> ReadOptions:
     )
 
 
-def _whole(data: Any, options: ReadOptions, expected: Collection[str]) -> Cells:
+def _whole(data: Any, options: ReadOptions, expected: Collection[str], wanted: Wanted) -> Table:
     with opened(data) as read:
-        return stack(list(read(options, expected, True)))
+        return type_parts(list(read(options, expected, True)), wanted, options)
 
 
 class Rereader:
@@ -133,15 +130,12 @@ class Rereader:
             names=[*itertools.compress(join.names, used)],
         )
         formats = {f.name: f for f in (Format(join.other_key, join.key_kind), *join.formats)}
-        cells = _whole(data, _for_other_files(self.options), formats)
-        other = Typing(cells, Wanted(formats), self.options).table()
+        other = _whole(data, _for_other_files(self.options), formats, Wanted(formats))
         _require_all(other, formats, "")
         return Lookup(other, join)
 
     def whole(self, data: Any) -> Table:
-        return self._finish(
-            Typing(_whole(data, self.options, self.wanted.remembered), self.wanted, self.options)
-        )
+        return self._finish(_whole(data, self.options, self.wanted.remembered, self.wanted))
 
     def batches(self, data: Any) -> Iterator[Table]:
         """The rows in batches of bounded size, each read as it would be in the whole table."""
@@ -158,10 +152,9 @@ class Rereader:
                     typing.shown = [
                         proven[typing.cells.source].get(f.name, f) for f in typing.shown
                     ]
-                yield self._finish(typing)
+                yield self._finish(typing.table())
 
-    def _finish(self, typing: Typing) -> Table:
-        table = typing.table()
+    def _finish(self, table: Table) -> Table:
         for lookup in self.lookups:
             _require_all(table, [lookup.format.key], "")
             table = lookup.join(table)

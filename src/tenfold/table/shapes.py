@@ -10,7 +10,7 @@ from tenfold.table.options import ReadOptions
 Row = Sequence[str]
 
 EMPTY, BLANK_WORD, VALUE, WORD = " ", "?", "9", "a"
-_VALUE = f"{numbers.SHAPE}|{dates.SHAPE}(.*[0-9zZmM日])?$"
+_VALUE = f"{numbers.SHAPE}|{dates.SHAPE}(.*[0-9zmtc日])?$"
 
 
 class Shapes:

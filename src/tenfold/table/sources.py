@@ -121,6 +121,10 @@ def _read_file(
         from tenfold.table.workbook import read_workbook
 
         with opener() as stream:
+            if start.startswith(_ZIP) and not any(
+                name.endswith(".xml") for name in zipfile.ZipFile(stream).namelist()
+            ):
+                raise InputError(f"{source} is a zip archive. Unpack it, and name the table in it.")
             if start.startswith(_ZIP):
                 _check_fits(
                     source, sum(part.file_size for part in zipfile.ZipFile(stream).infolist())

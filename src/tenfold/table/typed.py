@@ -1,18 +1,18 @@
 """From cells to a typed table."""
 
 import dataclasses
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from tenfold.native.threads import parallel_map
 from tenfold.table import doubts
-from tenfold.table.cells import Cells, height
+from tenfold.table.cells import Cells, height, stack
 from tenfold.table.drafts import Request
 from tenfold.table.kinds import draft_column
 from tenfold.table.options import ReadOptions
-from tenfold.table.types import Format, Names, Table
+from tenfold.table.types import Column, Format, Names, Table
 
 _ROWS_WORTH_A_THREAD = 10_000
 
@@ -55,6 +55,7 @@ class Typing:
                     None,
                     cells,
                     for_keys if name in keys else options,
+                    name in keys,
                 )
                 for name, column in present.items()
                 if name not in skipped
@@ -85,3 +86,53 @@ class Typing:
             ],
             cells.reading,
         )
+
+
+def type_parts(parts: Sequence[Cells], wanted: Wanted, options: ReadOptions) -> Table:
+    """Stacked sources as one table. All rows decide the kinds, and each source its formats."""
+    cells = stack(parts)
+    if len(parts) == 1:
+        return Typing(cells, wanted, options).table()
+    # Any order of dates will do for finding the kinds.
+    whole = Typing(
+        cells, wanted, dataclasses.replace(options, date_order=options.date_order or "dmy")
+    )
+    table = whole.table()
+    if all(draft.readings is None for draft in whole.drafts):
+        return table
+    formats = {
+        name: column.format for name, column in table.columns.items() if column.levels is None
+    }
+    typings, start = [], 0
+    for part in parts:
+        size = height(part.columns)
+        columns = {name: column.slice(start, size) for name, column in cells.columns.items()}
+        typings.append(
+            Typing(
+                dataclasses.replace(part, columns=columns, findings=[]), Wanted(formats), options
+            )
+        )
+        start += size
+    # A source with no evidence of its own goes by the model, or else by the other sources.
+    proven = {
+        f.name: f for t in typings for f in t.shown if (f.decimal, f.day_first) != (None, None)
+    }
+    for typing in typings:
+        typing.wanted = Wanted(wanted.remembered or proven)
+    tables = [typing.table() for typing in typings]
+    settled = {
+        name: Column(
+            proven.get(name, tables[0].columns[name].format),
+            np.concatenate([t.columns[name].values for t in tables]),
+        )
+        for name in formats
+    }
+    of_labels = [
+        f for draft in whole.drafts if draft.column.levels is not None for f in draft.findings
+    ]
+    findings = [
+        *cells.findings,
+        *of_labels,
+        *(finding for each in tables for finding in each.findings),
+    ]
+    return dataclasses.replace(table, columns=table.columns | settled, findings=findings)

@@ -26,7 +26,9 @@ class Format:
     kind: str  # "number", "category", "date" or "text"
     decimal: str | None = None  # None if no cell had a decimal or a thousands mark
     thousands: bool = False
+    percent: bool = False
     day_first: bool | None = None
+    year_first: bool = False  # even where it has only two digits
     labels_like_blanks: tuple[str, ...] = ()  # such as "NA" among country codes
     stored_as: str | None = None  # "number", "boolean" or "string", if the source had types
 
@@ -36,6 +38,7 @@ class JoinFormat:
     """How another table was joined, so that new rows get the same columns."""
 
     source: str
+    stem: str  # what the new columns' names start with
     key: str
     other_key: str
     key_kind: str

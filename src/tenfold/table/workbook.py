@@ -24,7 +24,7 @@ def read_workbook(
     try:
         book = fastexcel.read_excel(content)
         name, frame = _choose_sheet(book, source, options.sheet)
-        frame = _with_exact_numbers(frame, _load(book, name, "float"))
+        frame = _with_exact_numbers(frame, _load(book, name, "float").to_polars())
     except fastexcel.FastExcelError as error:
         reason = str(error).splitlines()[0]
         raise InputError(
@@ -50,8 +50,8 @@ def read_workbook(
     return cells
 
 
-def _load(book: Any, name: str, dtype: str) -> pl.DataFrame:
-    return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+def _load(book: Any, name: str, dtype: str) -> Any:
+    return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
 
 
 def _rows(frame: pl.DataFrame) -> list[list[str]]:
@@ -59,7 +59,7 @@ def _rows(frame: pl.DataFrame) -> list[list[str]]:
 
 
 def _choose_sheet(book: Any, source: str, wanted: str | int | None) -> tuple[str, pl.DataFrame]:
-    """The wanted sheet, or else the first with a table: several rows of several cells."""
+    """The wanted sheet, or else the first visible one with several rows of several cells."""
     names = book.sheet_names
     if wanted is not None:
         name = Names(names).find(str(wanted))
@@ -70,8 +70,10 @@ def _choose_sheet(book: Any, source: str, wanted: str | int | None) -> tuple[str
         names = [name]
     best, best_rank = None, (0, 0)
     for name in names:
-        frame = _load(book, name, "string")
-        if frame.width:
+        sheet = _load(book, name, "string")
+        # A time of day alone is stored on the day before a spreadsheet's calendar starts.
+        frame = sheet.to_polars().select(pl.all().str.strip_prefix("1899-12-31 "))
+        if frame.width and (wanted is not None or sheet.visible == "visible"):
             filled = frame.select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
             rank = int((filled >= 2).sum()), frame.height
             # A cover sheet's few pairs of label and value are not the table.

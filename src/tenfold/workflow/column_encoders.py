@@ -60,7 +60,7 @@ class Training:
 
     @functools.cached_property
     def targets(self) -> Array:
-        """The value, or an indicator for the second of two classes, or for each of the commonest."""
+        """The value, or an indicator for the second of two classes, or for the commonest."""
         if not self.classification:
             return self.y[:, None]
         counts = np.bincount(self.y)

@@ -105,10 +105,15 @@ def _read(data: Any, options: FitOptions) -> Table:
         raise InputError(f"The target {options.target!r} cannot be dropped.")
     roles = Names(name for name in (options.weight, options.group, options.time_column) if name)
     amounts = [options.weight, options.target if options.task == "regression" else None]
+    groups = (
+        {options.group: "category"}
+        if options.group and options.group != options.time_column
+        else {}
+    )
     return read_table(
         data,
         options,
         target=options.target,
         skipped=[name for name in options.drop if roles.find(name) is None],
-        amounts=[name for name in amounts if name],
+        kinds={name: "number" for name in amounts if name} | groups,
     )

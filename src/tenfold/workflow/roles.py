@@ -127,7 +127,17 @@ def _flaw(table: Table, name: str) -> str | None:
         return None
     if kind == "category" and column.counts().max() == 1:
         return "identifier"
-    # In a sorted table, a row's number gives its target away.
-    if kind == "number" and (np.abs(values - table.rows) <= 1 + len(table) // 50).all():
-        return "row_number" if (np.diff(values) >= 1).all() and (values % 1 == 0).all() else None
+    # In a sorted table a row's number gives its target away, even once the rows are shuffled.
+    if (
+        kind == "number"
+        and np.isfinite(values).all()
+        and (values % 1 == 0).all()
+        and len(np.unique(values)) == len(values)
+    ):
+        are_years = values.min() >= 1800 and values.max() <= 2100
+        n_source_rows = max(table.rows.max() + 1, *map(len, table.cells.values()))
+        if name.startswith("__index_level_") or (
+            np.ptp(values) <= 1.05 * n_source_rows + 5 and not are_years
+        ):
+            return "row_number"
     return None

@@ -89,7 +89,7 @@ class _Forest(BaseCart):
             trees, shares = map(list, zip(*spread(grow, range(self.n_estimators)), strict=True))
             self._trees = Trees.join(self.n_features_in_, trees, np.zeros(len(trees)))
             self.feature_importances_ = np.sum(shares, axis=0) / (np.sum(shares) or 1)
-            self.n_outputs_ = 1
+            self._shares_of_gain, self.n_outputs_ = np.array(shares), 1
             if self.oob_score:
                 self._score_out_of_bag(
                     matrix, grower.y, (draw(seed + i) for i in range(self.n_estimators))
@@ -168,6 +168,7 @@ class _Forest(BaseCart):
             )()
             vars(member).update({name: vars(self)[name] for name in shared if name in vars(self)})
             member._trees = self._trees.only(index)
+            member.feature_importances_ = self._shares_of_gain[index]
             members.append(member)
         return members
 

@@ -1,0 +1,85 @@
+"""Files of a released format must open for ever, so those in format-*/ are never written again.
+
+Running this file as a script adds those that the current format lacks.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator, is_classifier
+
+import tenfold
+from tenfold.store.model_file import FORMAT_VERSION
+
+HERE = Path(__file__).parent
+ESTIMATORS = [
+    name
+    for name in tenfold.__all__
+    if isinstance(cls := getattr(tenfold, name), type) and issubclass(cls, BaseEstimator)
+]
+RUNS = {"fit-linear": "amount", "fit-boosting": "label"}
+
+STEPS = np.arange(120)
+X = np.column_stack([np.sin(STEPS), STEPS % 4, np.cos(STEPS / 3)])
+AMOUNTS = X[:, 0] + X[:, 1] % 2
+ROWS = [
+    {
+        "id": step % 30,
+        "number": None if step % 11 == 0 else X[step, 0],
+        "few": "abcd"[step % 4],
+        "many": f"shop{step % 40}",
+        "day": f"{1 + step % 28}/{1 + step % 12}/2024",
+        "note": f"a note about case {step} of kind {step % 2}",
+    }
+    for step in STEPS.tolist()
+]
+JOINED = [{"id": step % 30, "paid": step} for step in range(60)]
+
+
+def answers(model):
+    if isinstance(model, tenfold.Model):
+        predict = model.predict if model.target.task == "regression" else model.predict_proba
+        return predict(ROWS[:8], join=[JOINED])
+    return getattr(
+        model, next(m for m in ("predict_proba", "predict", "transform") if hasattr(model, m))
+    )(X[:8])
+
+
+def fitted(name):
+    labels = np.array(["x", "y", "z"])[np.digitize(AMOUNTS, [0, 1])]
+    if name in RUNS:
+        targets = (AMOUNTS if RUNS[name] == "amount" else labels).tolist()
+        rows = [row | {"y": y} for row, y in zip(ROWS, targets, strict=True)]
+        return tenfold.fit(
+            rows, "y", models=name.removeprefix("fit-"), join=[JOINED], on="id"
+        ).model
+    model = getattr(tenfold, name)()
+    small = {"n_estimators": 2, "max_depth": 2, "categorical_features": [1], "random_state": 0}
+    small |= {"max_iter": 2} if "Boosting" in name else {}
+    model.set_params(**{key: small[key] for key in small.keys() & model.get_params()})
+    return model.fit(X, labels if is_classifier(model) else AMOUNTS)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(HERE.glob("format-*/*.tenfold")), ids=lambda path: path.stem
+)
+def test_a_released_file_gives_its_predictions(path):
+    np.testing.assert_allclose(
+        answers(tenfold.load(path)), np.loadtxt(path.with_suffix(".txt")), rtol=1e-9, atol=1e-12
+    )
+
+
+def test_every_class_has_a_file_in_the_current_format():
+    assert {path.stem for path in HERE.glob(f"format-{FORMAT_VERSION}/*.tenfold")} == {
+        *ESTIMATORS,
+        *RUNS,
+    }
+
+
+if __name__ == "__main__":
+    (folder := HERE / f"format-{FORMAT_VERSION}").mkdir(exist_ok=True)
+    for name in [*ESTIMATORS, *RUNS]:
+        if not (path := folder / f"{name}.tenfold").exists():
+            tenfold.save(model := fitted(name), path)
+            np.savetxt(path.with_suffix(".txt"), answers(model))
