@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.cases import CASES
 
-# A peer sets the pace unless its error is this much above scikit-learn's.
+# A peer sets the pace unless it fits to an error this much above scikit-learn's.
 _COMPARABLE = 1.04
 
 
@@ -48,7 +48,7 @@ def run(case):
     rivals = {
         name: o
         for name, o in outcomes.items()
-        if o and o["quality"] <= _COMPARABLE * reference["quality"]
+        if o and (case.job != "fit" or o["quality"] <= _COMPARABLE * reference["quality"])
     }
     fastest = min(rivals, key=lambda name: rivals[name]["seconds"])
     ratio = rivals[fastest]["seconds"] / ours["seconds"]

@@ -1,6 +1,7 @@
 """The commands' arguments. Everything heavy is imported late, so that --help is instant."""
 
 import inspect
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -190,6 +191,9 @@ def fit(
     """Choose, train and test a model, and write it with a report."""
     own = ("data", "out", "force", "as_json", "reading", "own")
     options = _given({name: value for name, value in locals().items() if name not in own} | reading)
+    if threads and threads > 0:
+        # Polars sizes its own pool as it is imported.
+        os.environ["POLARS_MAX_THREADS"] = str(threads)
     from tenfold.cli import learning
 
     learning.fit(data, out, force, as_json, options)

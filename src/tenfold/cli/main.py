@@ -1,5 +1,6 @@
 """Starting a command, and ending it plainly on a mistake or on Ctrl-C."""
 
+import gc
 import os
 import signal
 import sys
@@ -11,11 +12,14 @@ from tenfold.core.files import discard_unfinished
 from tenfold.core.wording import printable
 
 _MISTAKE = 2
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, _stop_now)
     signal.signal(signal.SIGTERM, _stop_now)
+    # Importing the libraries makes a great many objects that are never garbage.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):
         # A label that the terminal's encoding lacks must not end the run.
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
@@ -31,6 +35,9 @@ def main() -> None:
         )
     except MemoryError:
         _fail("There is not enough memory. Use fewer rows or columns, or a larger machine.")
+    finally:
+        # The process is about to end, so nothing is gained by looking for garbage first.
+        gc.freeze()
 
 
 def _fail(message: str) -> NoReturn:

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import functools
 import glob
 import gzip
 import io
@@ -27,12 +28,14 @@ from tenfold.table.delimited import read_delimited
 from tenfold.table.frames import read_in_memory, read_lazy
 from tenfold.table.json_lines import read_json
 from tenfold.table.options import ReadOptions
+from tenfold.table.workbook import read_workbook
 
 STANDARD_INPUT = "-"
 _GZIP, _PARQUET, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _JSON = rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"'
 # Reading takes about this many times the memory of the expanded file.
 _MEMORY_PER_BYTE = 4
+_BYTES_PER_CELL = 4
 _TRIAL_BYTES = 1 << 26
 _DAMAGED: tuple[Any, ...] = (
     EOFError,
@@ -108,46 +111,41 @@ def _on_disk(path: Path, stack: contextlib.ExitStack) -> tuple[str, Path]:
 def _read_file(
     path: Path, source: str, options: ReadOptions, expected: Collection[str], whole: bool
 ) -> Iterator[Cells]:
-    opener: Callable[[], Any] = lambda: path.open("rb")  # noqa: E731
+    """The file's first bytes say what it is."""
+    opener: Callable[[], Any] = functools.partial(path.open, "rb")
     content: Path | bytes = path
     if _start_of(opener).startswith(_GZIP):
-        opener = lambda: igzip.open(path)  # noqa: E731
+        opener = functools.partial(igzip.open, path)
         if whole or _start_of(opener).startswith((_PARQUET, _ZIP, _OLD_EXCEL)):
-            content = expanded = _expand(path, source)
-            opener = lambda: io.BytesIO(expanded)  # noqa: E731
+            content = _expand(path, source)
+            opener = functools.partial(io.BytesIO, content)
 
     start = _start_of(opener)
+    named_json = source.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
     if start.startswith((_ZIP, _OLD_EXCEL)):
-        from tenfold.table.workbook import read_workbook
-
         with opener() as stream:
-            if start.startswith(_ZIP) and not any(
-                name.endswith(".xml") for name in zipfile.ZipFile(stream).namelist()
-            ):
-                raise InputError(f"{source} is a zip archive. Unpack it, and name the table in it.")
-            if start.startswith(_ZIP):
-                _check_fits(
-                    source, sum(part.file_size for part in zipfile.ZipFile(stream).infolist())
-                )
-            stream.seek(0)
-            yield read_workbook(stream.read(), source, options, expected)
-    elif options.sheet is not None and not options.join:
-        raise InputError(f"--sheet is for workbooks, and {source} is not one.")
+            book = stream.read()
+        if start.startswith(_ZIP):
+            _check_archive(book, source)
+        yield read_workbook(book, source, options, expected)
     elif start.startswith(_PARQUET):
         query = pl.scan_parquet(content, glob=False)
         if whole:
-            _check_fits(
-                source, 4 * query.select(pl.len()).collect().item() * len(query.collect_schema())
-            )
+            n_cells = query.select(pl.len()).collect().item() * len(query.collect_schema())
+            _check_fits(source, _BYTES_PER_CELL * n_cells)
         yield from read_lazy(query, source, "Parquet", whole)
-    elif re.match(_JSON, start) or source.lower().removesuffix(".gz").endswith(
-        (".jsonl", ".ndjson")
-    ):
-        yield from read_json(
-            opener, source, start.lstrip(codecs.BOM_UTF8).lstrip().startswith(b"["), whole
-        )
+    elif named_json or re.match(_JSON, start):
+        is_array = start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[")
+        yield from read_json(opener, source, is_array, whole)
     else:
         yield from read_delimited(opener, source, options, expected, whole)
+
+
+def _check_archive(content: bytes, source: str) -> None:
+    members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+    if not any(member.filename.endswith(".xml") for member in members):
+        raise InputError(f"{source} is a zip archive. Unpack it, and name the table in it.")
+    _check_fits(source, sum(member.file_size for member in members))
 
 
 def _start_of(opener: Callable[[], IO[bytes]]) -> bytes:

@@ -1,5 +1,6 @@
 """The one layout of fitted trees."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -48,18 +49,21 @@ class Trees:
     category_sets: Array  # (sets, bytes); bit 1 + code sends a category right, and bit 0 a blank
 
     @classmethod
-    def join(cls, n_features: int, trees: list[Tree], outputs: Array) -> Self:
-        """This empties `trees` as it goes, so that a large forest is never held twice."""
-        roots = np.cumsum([0, *(len(tree.nodes) for tree in trees)], dtype=np.int64)
-        nodes, values = np.empty(roots[-1], NODE), np.empty((roots[-1], trees[0].values.shape[1]))
-        category_sets = np.concatenate([tree.category_sets for tree in trees])
-        words = nodes.view(np.int64).reshape(-1, 2)
-        while trees:
-            tree = trees.pop()
-            place = slice(roots[len(trees)], roots[len(trees) + 1])
-            words[place], values[place] = tree.nodes.view(np.int64).reshape(-1, 2), tree.values
+    def join(cls, n_features: int, trees: Iterable[Tree], outputs: Array) -> Self:
+        """Trees are taken in one at a time, so a large forest need never be held twice."""
+        node_bytes, value_bytes, sets, sizes = bytearray(), bytearray(), [], [0]
+        for tree in trees:
+            node_bytes += tree.nodes.view(np.int64).data
+            value_bytes += tree.values.data
+            sets.append(tree.category_sets)
+            sizes.append(len(tree.nodes))
+        nodes, category_sets = np.frombuffer(node_bytes, NODE), np.concatenate(sets)
         if len(category_sets):
             nodes["threshold"][nodes["probe"] < 0] = np.arange(len(category_sets))
+        values, roots = (
+            np.frombuffer(value_bytes).reshape(len(nodes), -1),
+            np.cumsum(sizes, dtype=np.int64),
+        )
         return cls(n_features, nodes, values, roots, outputs.astype(np.int64), category_sets)
 
     def __len__(self) -> int:

@@ -149,8 +149,10 @@ class BaseBoosting(BaseEstimator):
             yield Step({"max_iter": rounds, "early_stopping": False}, model._shaped(predictions))
 
     def _join(self, booster: Booster) -> Trees:
+        """Take over the trees grown since the last call."""
         outputs = np.arange(len(booster.trees)) % len(booster.baseline)
-        return Trees.join(self.n_features_in_, booster.trees, outputs)
+        trees, booster.trees = booster.trees, []
+        return Trees.join(self.n_features_in_, trees, outputs)
 
     def _has_stalled(self, scores: list[float]) -> bool:
         patience = self.n_iter_no_change

@@ -14,6 +14,7 @@ from tenfold.core import params
 from tenfold.core.arrays import Array, read_only
 from tenfold.core.checks import check_fitted, draw_seed
 from tenfold.core.labels import weigh_classes
+from tenfold.core.shards import cut
 from tenfold.learners.trees.cart.base import BaseCart, CartClassifier, CartRegressor
 from tenfold.learners.trees.cart.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tenfold.learners.trees.layout import Tree, Trees, share_of_gain
@@ -23,6 +24,7 @@ from tenfold.native.jit import kernel, unsigned
 from tenfold.native.threads import parallel_map, thread_limit
 
 _CELLS_WORTH_THREADS = 5000
+_CLASSES_PER_BATCH = 4
 _FOREST_RULES = {
     "n_estimators": params.integer(1),
     "bootstrap": params.FLAG,
@@ -78,18 +80,23 @@ class _Forest(BaseCart):
             )
             seed, draw = draw_seed(self.random_state), self._sampler(weight)
 
-            def grow(index: int) -> tuple[Tree, Array]:
+            shares = np.empty((self.n_estimators, self.n_features_in_))
+
+            def grow(index: int) -> Tree:
                 tree = grower.grow(self._reweigh(draw(seed + index), grower.y), seed + index).tree
-                return self._finish(tree._replace(gains=tree.gains[:0])), share_of_gain(
-                    tree.nodes, tree.gains, matrix.shape[1]
-                )
+                shares[index] = share_of_gain(tree.nodes, tree.gains, self.n_features_in_)
+                return self._finish(tree)
 
             # Threads would only queue for the interpreter between trees that are this small.
             spread = parallel_map if matrix.size >= _CELLS_WORTH_THREADS else map
-            trees, shares = map(list, zip(*spread(grow, range(self.n_estimators)), strict=True))
-            self._trees = Trees.join(self.n_features_in_, trees, np.zeros(len(trees)))
+            # With many classes the trees are large, so they join the forest a batch at a time.
+            batches = cut(
+                self.n_estimators, 1 + grower.settings.rules.n_classes // _CLASSES_PER_BATCH
+            )
+            trees = (tree for batch in batches for tree in spread(grow, range(*batch)))
+            self._trees = Trees.join(self.n_features_in_, trees, np.zeros(self.n_estimators))
             self.feature_importances_ = np.sum(shares, axis=0) / (np.sum(shares) or 1)
-            self._shares_of_gain, self.n_outputs_ = np.array(shares), 1
+            self._shares_of_gain, self.n_outputs_ = shares, 1
             if self.oob_score:
                 self._score_out_of_bag(
                     matrix, grower.y, (draw(seed + i) for i in range(self.n_estimators))

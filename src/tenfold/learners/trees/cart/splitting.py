@@ -66,11 +66,8 @@ def split(
                 candidate, n_searched = shortlist[n_searched], n_searched + 1
                 if candidate.ceiling < floor - 2 * totals.tolerance:
                     continue
-                feature, variant, is_listed = (
-                    signed(candidate.feature),
-                    signed(candidate.variant),
-                    True,
-                )
+                feature, variant = signed(candidate.feature), signed(candidate.variant)
+                is_listed = True
             else:
                 break
         low, high, n_variants, _, _ = _give_keys(
