@@ -1,4 +1,4 @@
-"""The cases, as data. Those marked `untuned` have shapes that no threshold was chosen on."""
+"""The cases, as data. Those marked `extra` try other shapes, types and containers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Case:
     calls: int = 1
     fit_rows: int | None = None  # for a job that predicts
     container: str = "array"  # or "pandas"
-    untuned: bool = False
+    extra: bool = False
     by_error_rate: bool = False  # for a classifier whose probabilities are not its point
 
 
@@ -41,7 +41,7 @@ regression_forest = same_name("RandomForestRegressor", n_jobs=-1, random_state=0
 small_forest = same_name("RandomForestClassifier", n_estimators=10, n_jobs=-1, random_state=0)
 adaboost = same_name("AdaBoostClassifier", n_estimators=100, random_state=0)
 predictors = (*BOOSTERS, "daal4py")
-untuned = partial(on_table, untuned=True)
+extra = partial(on_table, extra=True)
 
 CASES = [
     on_table("least squares", (400_000, 250), least_squares, ACCELERATED),
@@ -108,30 +108,26 @@ CASES = [
         by_error_rate=True,
     ),
     on_table("AdaBoost", (10_000, 20, 2), adaboost, ("scikit-learn",), by_error_rate=True),
-    untuned("forest, wide", (3_000, 2_000, 2), forest, ACCELERATED, by_error_rate=True),
-    untuned(
+    extra("forest, wide", (3_000, 2_000, 2), forest, ACCELERATED, by_error_rate=True),
+    extra(
         "forest, tall, 10 trees", (2_000_000, 6, 2), small_forest, ACCELERATED, by_error_rate=True
     ),
-    untuned("forest, many classes", (10_000, 16, 26), forest, ACCELERATED, by_error_rate=True),
-    untuned(
-        "forest, 10 tiny fits", (300, 10, 3), forest, ACCELERATED, calls=10, by_error_rate=True
-    ),
-    untuned("least squares, pandas", (150_000, 60), least_squares, ACCELERATED, container="pandas"),
-    untuned(
-        "ridge, float32", (250_000, 130), ridge, ACCELERATED, data_options={"dtype": "float32"}
-    ),
-    untuned("ridge, 100 small fits", (700, 15), ridge, ACCELERATED, calls=100),
-    untuned("logistic, pandas", (40_000, 25, 4), logistic, ACCELERATED, container="pandas"),
-    untuned(
+    extra("forest, many classes", (10_000, 16, 26), forest, ACCELERATED, by_error_rate=True),
+    extra("forest, 10 tiny fits", (300, 10, 3), forest, ACCELERATED, calls=10, by_error_rate=True),
+    extra("least squares, pandas", (150_000, 60), least_squares, ACCELERATED, container="pandas"),
+    extra("ridge, float32", (250_000, 130), ridge, ACCELERATED, data_options={"dtype": "float32"}),
+    extra("ridge, 100 small fits", (700, 15), ridge, ACCELERATED, calls=100),
+    extra("logistic, pandas", (40_000, 25, 4), logistic, ACCELERATED, container="pandas"),
+    extra(
         "logistic, float32",
         (150_000, 300, 2),
         logistic,
         ACCELERATED,
         data_options={"dtype": "float32"},
     ),
-    untuned("boosting, pandas", (70_000, 13, 2), booster(), BOOSTERS, container="pandas"),
-    untuned("boosting, wide", (8_000, 400, 2), booster(), BOOSTERS),
-    untuned(
+    extra("boosting, pandas", (70_000, 13, 2), booster(), BOOSTERS, container="pandas"),
+    extra("boosting, wide", (8_000, 400, 2), booster(), BOOSTERS),
+    extra(
         "boosting, predict float32",
         (150_000, 90, 3),
         booster(),

@@ -36,7 +36,7 @@ def contest(case, library, folder):
 
 
 def run(case):
-    print(f"\n{case.name}: {case.size}{' (untuned)' if case.untuned else ''}")
+    print(f"\n{case.name}: {case.size}{' (extra)' if case.extra else ''}")
     print(f"  {'':<14}{'seconds':>9}{'peak MB':>10}{'added MB':>10}{'quality':>14}")
     with tempfile.TemporaryDirectory() as folder:
         for part, values in zip("Xy", case.data(), strict=True):
@@ -54,7 +54,7 @@ def run(case):
     ratio = rivals[fastest]["seconds"] / ours["seconds"]
     print(f"  {ratio:.1f}× the fastest peer, {fastest}")
     return (
-        f"| {case.name}{' †' if case.untuned else ''} | {case.size} | {ours['seconds']:.3f} | "
+        f"| {case.name}{' †' if case.extra else ''} | {case.size} | {ours['seconds']:.3f} | "
         f"{fastest} {rivals[fastest]['seconds']:.3f} | {ratio:.1f}× | "
         f"{ours['quality'] / reference['quality'] - 1:+.2%} | {ours['added']:.0f} / "
         f"{reference['added']:.0f} | {ours['peak']:.0f} / {reference['peak']:.0f} |"
