@@ -23,7 +23,6 @@ from tenfold.native.elementary import random_bits
 from tenfold.native.jit import kernel, unsigned
 from tenfold.native.threads import parallel_map, thread_limit
 
-_CELLS_WORTH_THREADS = 5000
 _CLASSES_PER_BATCH = 4
 _FOREST_RULES = {
     "n_estimators": params.integer(1),
@@ -87,13 +86,11 @@ class _Forest(BaseCart):
                 shares[index] = share_of_gain(tree.nodes, tree.gains, self.n_features_in_)
                 return self._finish(tree)
 
-            # Threads would only queue for the interpreter between trees that are this small.
-            spread = parallel_map if matrix.size >= _CELLS_WORTH_THREADS else map
             # With many classes the trees are large, so they join the forest a batch at a time.
             batches = cut(
                 self.n_estimators, 1 + grower.settings.rules.n_classes // _CLASSES_PER_BATCH
             )
-            trees = (tree for batch in batches for tree in spread(grow, range(*batch)))
+            trees = (tree for batch in batches for tree in parallel_map(grow, range(*batch)))
             self._trees = Trees.join(self.n_features_in_, trees, np.zeros(self.n_estimators))
             self.feature_importances_ = np.sum(shares, axis=0) / (np.sum(shares) or 1)
             self._shares_of_gain, self.n_outputs_ = shares, 1
