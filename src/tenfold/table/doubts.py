@@ -18,7 +18,7 @@ from tenfold.table import dates, numbers
 from tenfold.table.cells import Cells
 from tenfold.table.drafts import Draft
 from tenfold.table.options import ReadOptions
-from tenfold.table.types import Column, Format
+from tenfold.table.types import Column, Format, count_codes
 
 _DATE_OPTION = "Say which with --date-order dmy (day first) or --date-order mdy (month first)."
 
@@ -27,7 +27,7 @@ def shown_format(draft: Draft, cells: Cells, options: ReadOptions) -> Format:
     """The column's format, as far as its own cells prove it."""
     format_, readings = draft.column.format, draft.readings
     if isinstance(readings, numbers.Readings):
-        counts = np.bincount(draft.codes + 1, minlength=len(draft.texts) + 1)[1:]
+        counts = count_codes(draft.codes, len(draft.texts))
         return dataclasses.replace(format_, decimal=readings.decimal_shown(counts))
     if isinstance(readings, dates.Readings) and options.date_order is None:
         day, month = readings.proving(day_first=True), readings.proving(day_first=False)

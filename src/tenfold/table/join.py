@@ -11,7 +11,7 @@ from tenfold.core.errors import InputError
 from tenfold.core.findings import Finding
 from tenfold.core.wording import counted, listing
 from tenfold.table.labels import as_labels, match_labels
-from tenfold.table.types import BLANK, Column, Format, JoinFormat, Table
+from tenfold.table.types import BLANK, Column, Format, JoinFormat, Table, count_codes
 
 
 class Lookup:
@@ -53,7 +53,7 @@ class Lookup:
     ) -> "Lookup":
         """Decide the new columns. The other table's copies of the `withheld` columns stay out."""
         _, codes = as_labels(other.columns[other_key])
-        aggregated = bool(np.bincount(codes + 1)[1:].max(initial=0) > 1)
+        aggregated = bool(count_codes(codes).max(initial=0) > 1)
         formats = [
             column.format
             for name, column in other.columns.items()

@@ -13,7 +13,7 @@ from tenfold.table import blanks, dates, numbers
 from tenfold.table.categories import draft_labels
 from tenfold.table.drafts import Draft, Request
 from tenfold.table.labels import factorise
-from tenfold.table.types import BLANK, Column
+from tenfold.table.types import BLANK, Column, count_codes
 
 _STRAYS_SHOWN = 5
 _MOST_CODES = 10
@@ -121,7 +121,7 @@ def _draft_from_spellings(
     request: Request, spellings: pl.Series, codes: Array, kind: str | None
 ) -> Draft:
     spellings = spellings.str.strip_chars(_PADDING)
-    counts = np.bincount(codes + 1, minlength=len(spellings) + 1)[1:]
+    counts = count_codes(codes, len(spellings))
     if kind in ("category", "text"):
         return draft_labels(request, kind, spellings, codes, counts)
     # Full-width digits and no-break spaces become plain ones.

@@ -18,6 +18,11 @@ from tenfold.core.wording import suggestion
 BLANK = -1
 
 
+def count_codes(codes: Array, n_codes: int = 0) -> Array:
+    """The number of rows with each code, leaving out the blanks."""
+    return np.bincount(codes + 1, minlength=n_codes + 1)[1:]
+
+
 @dataclass(frozen=True)
 class Format:
     """How a column was read. A model keeps this, to read new rows in the same way."""
@@ -89,7 +94,7 @@ class Column:
 
     def counts(self) -> Array:
         """The number of rows with each label."""
-        return np.bincount(self.values + 1, minlength=len(self.labels) + 1)[1:]
+        return count_codes(self.values, len(self.labels))
 
     def take(self, rows: Array) -> Self:
         return dataclasses.replace(self, values=self.values[rows])

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from tenfold.core.arrays import Array
-from tenfold.native.jit import kernel
+from tenfold.native.jit import inline, kernel
 
 # A row at a node moves on by `step` nodes to go left, and by `step + 1` to go right.
 #
@@ -19,6 +19,11 @@ NODE = np.dtype([("threshold", np.float64), ("step", np.int32), ("probe", np.int
 
 # Infinity is read as this, so a threshold of this value parts the blanks from everything else.
 LARGEST = float(np.finfo(np.float64).max)
+
+
+@inline
+def feature_of(probe: int) -> int:
+    return max(probe, -1 - probe) >> 1
 
 
 class Tree(NamedTuple):
@@ -128,7 +133,7 @@ def _are_trees(nodes: Array, roots: Array, n_features: int, n_sets: int, has_par
                 valid &= node.probe == 0 and node.threshold == np.inf
             elif index < left < size - 1 and not (has_parent[left] or has_parent[left + 1]):
                 has_parent[left] = has_parent[left + 1] = True
-                valid &= max(node.probe, -1 - node.probe) >> 1 < n_features
+                valid &= feature_of(node.probe) < n_features
                 valid &= (
                     node.threshold <= LARGEST if node.probe >= 0 else 0 <= node.threshold < n_sets
                 )
@@ -154,4 +159,4 @@ def _add_shares(nodes: Array, gains: Array, shares: Array) -> None:
     for gain in gains:
         total += gain
     for index in range(len(nodes) if total > 0 else 0):
-        shares[max(nodes[index].probe, -1 - nodes[index].probe) >> 1] += gains[index] / total
+        shares[feature_of(nodes[index].probe)] += gains[index] / total

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.core.arrays import Array
-from tenfold.learners.trees.layout import LARGEST
+from tenfold.learners.trees.layout import LARGEST, feature_of
 from tenfold.native.jit import inline, kernel, signed, unsigned
 
 # This many walks advance together, without branches, so that their cache misses overlap.
@@ -18,7 +18,7 @@ _STRIDE = 6
 @kernel
 def mark_features(nodes: Array, used: Array) -> None:
     for index in range(len(nodes)):
-        used[max(nodes[index].probe, -1 - nodes[index].probe) >> 1] = True
+        used[feature_of(nodes[index].probe)] = True
 
 
 @inline
