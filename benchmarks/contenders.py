@@ -2,7 +2,22 @@
 
 import importlib
 
-_SCIKIT_LEARN_MODULES = ("linear_model", "ensemble", "tree", "preprocessing", "metrics")
+_SCIKIT_LEARN_MODULES = (
+    "cluster",
+    "decomposition",
+    "discriminant_analysis",
+    "ensemble",
+    "feature_selection",
+    "linear_model",
+    "metrics",
+    "model_selection",
+    "naive_bayes",
+    "neighbors",
+    "neural_network",
+    "preprocessing",
+    "svm",
+    "tree",
+)
 
 
 def named(library, name):

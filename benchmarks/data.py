@@ -1,6 +1,7 @@
 """Synthetic tables: correlated columns, some skewed or with few values, and a noisy target."""
 
 import numpy as np
+from scipy import sparse
 
 
 def table(n_rows, n_columns, n_classes=0, *, n_categorical=0, dtype="float64", seed=0):
@@ -30,3 +31,27 @@ def scores(n_rows, seed=0):
     rng = np.random.default_rng(seed)
     y = (rng.random(n_rows) < 0.3).astype(np.int64)
     return (y + rng.standard_normal(n_rows))[:, None], y
+
+
+def text(n_rows, n_words, n_classes=0, *, words_per_row=40, seed=0):
+    """Sparse rows of length 1 whose words follow Zipf's law, and a noisy target."""
+    rng = np.random.default_rng(seed)
+    words = (n_words ** rng.random(n_rows * words_per_row)).astype(np.int32) - 1
+    starts = np.arange(0, len(words) + 1, words_per_row, dtype=np.int32)
+    X = sparse.csr_matrix((np.ones(len(words)), words, starts), (n_rows, n_words))
+    X.sum_duplicates()
+    X.data = (1 + np.log(X.data)) * np.log(2 + X.indices)
+    X.data /= np.sqrt(np.add.reduceat(X.data**2, X.indptr[:-1])).repeat(np.diff(X.indptr))
+    slopes = rng.standard_normal((n_words, max(n_classes, 1)))
+    scores = X @ (8 * slopes * (rng.random(slopes.shape) < 0.2))
+    scores -= scores.mean(axis=0)
+    if n_classes:
+        return X, (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    return X, scores[:, 0] + rng.standard_normal(n_rows)
+
+
+def unscaled(n_rows, n_columns, n_classes=0):
+    """`table`, with columns whose units differ a millionfold and whose means dwarf some."""
+    X, y = table(n_rows, n_columns, n_classes)
+    rng = np.random.default_rng(1)
+    return (X + 10 * rng.standard_normal(n_columns)) * 10 ** rng.uniform(-3, 3, n_columns), y

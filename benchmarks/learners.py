@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
+import joblib
 
 from benchmarks.cases import CASES
 
@@ -39,8 +39,7 @@ def run(case):
     print(f"\n{case.name}: {case.size}{' (extra)' if case.extra else ''}")
     print(f"  {'':<14}{'seconds':>9}{'peak MB':>10}{'added MB':>10}{'quality':>14}")
     with tempfile.TemporaryDirectory() as folder:
-        for part, values in zip("Xy", case.data(), strict=True):
-            np.save(Path(folder, part), values)
+        joblib.dump(case.data(), Path(folder, "data"))
         outcomes = {library: contest(case, library, folder) for library in ("tenfold", *case.peers)}
     ours, reference = outcomes.pop("tenfold"), outcomes["scikit-learn"]
     if ours is None or reference is None:

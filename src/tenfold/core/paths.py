@@ -1,8 +1,12 @@
 """Paths: a learner's candidates, from the simplest to the most flexible, that share their work.
 
-A learner offers one as a method, `path(X, y, sample_weight, X_new, values)`, that yields a `Step`
-for each of its path parameter's `values`. It computes a step only when asked for it, and leaves
-the learner unfitted.
+A learner names the parameter as `path_parameter`, says with `path_falls` whether its simplest
+model has the largest value, and offers one or both of these generators. Each computes a step only
+when asked for it, takes the `values` with the simplest first, and leaves the learner unfitted.
+
+- `fit_path(X, y, sample_weight, values)` yields a fitted copy for each value.
+- `predict_path(X, y, sample_weight, X_new, values)` yields a `Step` for each, where predicting
+  shares work too.
 """
 
 from collections.abc import Iterator
@@ -20,7 +24,17 @@ class Step(NamedTuple):
     predictions: Array
 
 
-def separate_fits(
+def fits_along(
+    learner: Any, parameter: str, X: Matrix, y: Array, weight: Array | None, values: list[Any]
+) -> Iterator[Any]:
+    """A fitted copy for each value: by the learner's own path if it has one, or one by one."""
+    if _offers(learner, "fit_path", parameter):
+        return learner.fit_path(X, y, weight, values)
+    weights = {} if weight is None else {"sample_weight": weight}
+    return (clone(learner).set_params(**{parameter: v}).fit(X, y, **weights) for v in values)
+
+
+def predictions_along(
     learner: Any,
     parameter: str,
     X: Matrix,
@@ -29,10 +43,15 @@ def separate_fits(
     X_new: Matrix,
     values: list[Any],
 ) -> Iterator[Step]:
-    """The path of a learner that has none of its own."""
+    if _offers(learner, "predict_path", parameter):
+        return learner.predict_path(X, y, weight, X_new, values)
+    return (
+        Step({parameter: value}, getattr(model, "predict_proba", model.predict)(X_new))
+        for value, model in zip(
+            values, fits_along(learner, parameter, X, y, weight, values), strict=True
+        )
+    )
 
-    def step(params: dict[str, Any]) -> Step:
-        model = clone(learner).set_params(**params).fit(X, y, weight)
-        return Step(params, getattr(model, "predict_proba", model.predict)(X_new))
 
-    return (step({parameter: value}) for value in values)
+def _offers(learner: Any, method: str, parameter: str) -> bool:
+    return hasattr(learner, method) and learner.path_parameter == parameter

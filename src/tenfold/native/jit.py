@@ -7,6 +7,7 @@ and scratch arrays, and vouches for every index. It is compiled on first use and
 import functools
 import hashlib
 import os
+import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -27,6 +28,7 @@ _OPTIONS = {
     # Without reference counts, handing an array to another kernel costs nothing.
     "_nrt": False,
 }
+_IMPORT = re.compile(r"^from (tenfold[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 # Indexing with an unsigned integer skips the test for a negative index.
 unsigned: Callable[[Any], Any] = numba.uint64
@@ -36,7 +38,7 @@ signed: Callable[[Any], Any] = numba.int64
 def kernel(function: F) -> F:
     """Compile a function that Python calls."""
     compiled = numba.njit(**_OPTIONS)(function)
-    folder = _cache_folder()
+    folder = _cache_folder(function.__module__)
     if folder is not None:
         # Numba reads this setting here, once; other users of Numba keep their own.
         theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
@@ -72,16 +74,26 @@ def on_first_compile(announce: Callable[[], None]) -> None:
 
 
 @functools.cache
-def _cache_folder() -> Path | None:
-    """A writable folder named after the kernels' sources, or None to compile on every run.
+def _sources(module: str) -> frozenset[bytes]:
+    """The source of a module of ours, and of all that it imports from the package."""
+    path = Path(__file__).parents[2].joinpath(*module.split(".")).with_suffix(".py")
+    if not path.is_file():
+        return frozenset()
+    source = path.read_bytes()
+    names = []
+    for parent, children in _IMPORT.findall(source.decode()):
+        names += [parent, *(f"{parent}.{child}" for child in re.findall(r"\w+", children))]
+    return frozenset([source]).union(*map(_sources, names))
+
+
+@functools.cache
+def _cache_folder(module: str) -> Path | None:
+    """A writable folder named after a module's sources, or None to compile on every run.
 
     Numba's own key misses edits to a callee in another file, and its bounds-checking switch.
     """
     digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        source = path.read_bytes()
-        if path.parent.name == "native" or b"native.jit import" in source:
-            digest.update(source)
+    digest.update(b"".join(sorted(_sources(module))))
     root = os.environ.get("TENFOLD_CACHE_DIR") or platformdirs.user_cache_dir("tenfold")
     folder = Path(root) / digest.hexdigest()[:16]
     try:

@@ -2,28 +2,15 @@
 
 import importlib
 
+from sklearn.base import BaseEstimator
+
+import tenfold
+
+# Beside the package's public estimators.
 _MODULES = {
     "sklearn.pipeline": ["Pipeline"],
     "tenfold.core.moments": ["Moments"],
-    "tenfold.features.scalers": ["MeanNormalizer", "MinMaxScaler", "StandardScaler"],
     "tenfold.features.target_statistics": ["TargetEffects"],
-    "tenfold.learners.linear.logistic": ["LogisticRegression"],
-    "tenfold.learners.linear.regression": ["LinearRegression", "Ridge"],
-    "tenfold.learners.trees.boosting.estimators": [
-        "HistGradientBoostingClassifier",
-        "HistGradientBoostingRegressor",
-    ],
-    "tenfold.learners.trees.cart.adaboost": ["AdaBoostClassifier"],
-    "tenfold.learners.trees.cart.decision_tree": [
-        "DecisionTreeClassifier",
-        "DecisionTreeRegressor",
-    ],
-    "tenfold.learners.trees.cart.forest": [
-        "ExtraTreesClassifier",
-        "ExtraTreesRegressor",
-        "RandomForestClassifier",
-        "RandomForestRegressor",
-    ],
     "tenfold.learners.trees.layout": ["Trees"],
     "tenfold.table.types": ["Format", "JoinFormat"],
     "tenfold.workflow.column_encoders": [
@@ -40,5 +27,7 @@ _MODULE_OF = {name: module for module, names in _MODULES.items() for name in nam
 
 
 def class_named(name: str) -> type | None:
-    module = _MODULE_OF.get(name)
-    return None if module is None else getattr(importlib.import_module(module), name)
+    if name in _MODULE_OF:
+        return getattr(importlib.import_module(_MODULE_OF[name]), name)
+    public = getattr(tenfold, name) if name in tenfold.__all__ else None
+    return public if isinstance(public, type) and issubclass(public, BaseEstimator) else None

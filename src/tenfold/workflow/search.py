@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Array
-from tenfold.core.paths import Step, separate_fits
+from tenfold.core.paths import Step, predictions_along
 from tenfold.core.shards import take
 from tenfold.selection.folds import Fold, map_folds
 from tenfold.selection.path_search import best_on_path
@@ -91,10 +91,9 @@ def _path(candidate: Candidate, fold: _EncodedFold, n_classes: int) -> Iterator[
     if seen is not None and len(seen) == 1:
         # There is nothing to learn, and no setting to prefer.
         steps = itertools.repeat(Step({}, np.ones((len(fold.X_test), 1))), len(candidate.path))
-    elif candidate.parameter is None:
-        steps = learner.path(*data, candidate.path)
     else:
-        steps = separate_fits(learner, candidate.parameter, *data, candidate.path)
+        parameter = candidate.parameter or learner.path_parameter
+        steps = predictions_along(learner, parameter, *data, candidate.path)
     for params, predictions in steps:
         yield Step(
             params,

@@ -5,6 +5,7 @@ from sklearn import linear_model
 from sklearn.exceptions import ConvergenceWarning
 
 from tenfold import LogisticRegression
+from tenfold.core.paths import predictions_along
 
 
 def classes(rng, n, d, n_classes):
@@ -78,7 +79,9 @@ def test_an_unsupported_penalty_raises():
 
 def test_the_path_equals_separate_fits(rng):
     X, y = classes(rng, 200, 4, 3)
-    for params, probabilities in LogisticRegression().path(X, y, None, X, [0.01, 1, 100]):
+    for params, probabilities in predictions_along(
+        LogisticRegression(), "C", X, y, None, X, [0.01, 1, 100]
+    ):
         np.testing.assert_allclose(
             probabilities, LogisticRegression(**params).fit(X, y).predict_proba(X), atol=1e-3
         )

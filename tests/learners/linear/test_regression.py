@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn import linear_model
 
 from tenfold import LinearRegression, Ridge
+from tenfold.core.paths import predictions_along
 
 NIST = [
     "norris",
@@ -127,5 +128,5 @@ def test_large_sparse_equals_dense(rng):
 
 def test_the_path_equals_separate_fits(rng):
     X, y = rng.normal(size=(50, 4)), rng.normal(size=50)
-    for params, predictions in Ridge().path(X, y, None, X, [100, 1, 0]):
+    for params, predictions in predictions_along(Ridge(), "alpha", X, y, None, X, [100, 1, 0]):
         np.testing.assert_allclose(predictions, Ridge(**params).fit(X, y).predict(X))

@@ -149,7 +149,7 @@ def test_stages_and_paths_equal_shorter_runs(rng):
     y, params = np.digitize(y, [-1, 1]), {"subsample": 0.7, "max_features": 0.5, "random_state": 3}
     stages = list(Classifier(max_iter=9, **params).fit(X, y).staged_predict_proba(X))
     assert len(stages) == 9
-    for step in Classifier(**params).path(X, y, None, X, [2, 3, 9]):
+    for step in Classifier(**params).predict_path(X, y, None, X, [2, 3, 9]):
         alone = Classifier(**params, **step.params).fit(X, y).predict_proba(X)
         np.testing.assert_array_equal(step.predictions, alone)
         np.testing.assert_array_equal(stages[step.params["max_iter"] - 1], alone)

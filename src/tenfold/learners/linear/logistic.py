@@ -1,5 +1,6 @@
 """LogisticRegression."""
 
+import copy
 import warnings
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
@@ -16,7 +17,6 @@ from tenfold.core.checks import check_features, check_fitted, check_target, chec
 from tenfold.core.labels import encode_classes, weigh_classes
 from tenfold.core.losses import log_loss_for
 from tenfold.core.optimisers import quasi_newton
-from tenfold.core.paths import Step
 from tenfold.learners.base import Classifier
 from tenfold.learners.linear.design import linear_scores
 from tenfold.learners.linear.penalised import PenalisedLoss
@@ -56,6 +56,7 @@ class LogisticRegression(Classifier, BaseEstimator):
     n_iter_ : array of shape (1,)
     """
 
+    path_parameter, path_falls = "C", False
     _rules: ClassVar = {
         "penalty": params.only("deprecated", "l2", None),
         "C": params.number(0, ends="(]"),
@@ -122,15 +123,17 @@ class LogisticRegression(Classifier, BaseEstimator):
             )
         return self
 
-    def path(
-        self, X: Matrix, y: Array, sample_weight: Array | None, X_new: Matrix, values: list[Any]
-    ) -> Iterator[Step]:
-        """Probabilities for each `C` in `values`, each fit starting from the one before."""
+    def fit_path(
+        self, X: Matrix, y: Array, sample_weight: Array | None, values: list[Any]
+    ) -> Iterator[Self]:
+        """A fitted copy for each `C` in `values`, each starting from the one before."""
         model = clone(self)
         objective = model._pose(X, y, sample_weight)
         for C in values:
+            model.C = C
+            params.check_params(model, self._rules)
             model._minimise(objective, C, warm=True)
-            yield Step({"C": C}, model.predict_proba(X_new))
+            yield copy.copy(model)
 
     def _pose(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> PenalisedLoss:
         matrix = check_features(self, X, reset=True, sparse=True)

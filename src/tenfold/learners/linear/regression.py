@@ -1,5 +1,6 @@
 """LinearRegression and Ridge."""
 
+import copy
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
@@ -11,7 +12,6 @@ from sklearn.utils import Tags
 from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import check_features, check_fitted, check_target, check_weights
-from tenfold.core.paths import Step
 from tenfold.learners.base import Regressor
 from tenfold.learners.linear.design import linear_scores
 from tenfold.learners.linear.least_squares import LeastSquares
@@ -133,6 +133,7 @@ class Ridge(_LeastSquaresRegressor):
     n_iter_ : array of shape (n_targets,); 1 for a direct method
     """
 
+    path_parameter, path_falls = "alpha", True
     _rules: ClassVar = _LeastSquaresRegressor._rules | {
         "alpha": params.NON_NEGATIVE
         | params.Rule(
@@ -167,7 +168,9 @@ class Ridge(_LeastSquaresRegressor):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from X of shape (n_rows, n_features), and y of one or more columns."""
-        problem, flat = self._pose(X, y, sample_weight)
+        return self._solve(*self._pose(X, y, sample_weight))
+
+    def _solve(self, problem: LeastSquares, flat: bool) -> Self:
         n_targets = problem.Y.shape[1]
         alphas = np.ravel(self.alpha).astype(np.float64)
         if len(alphas) not in (1, n_targets):
@@ -184,13 +187,14 @@ class Ridge(_LeastSquaresRegressor):
             self.coef_ = self.coef_.ravel()
         return self
 
-    def path(
-        self, X: Matrix, y: Array, sample_weight: Array | None, X_new: Matrix, values: list[Any]
-    ) -> Iterator[Step]:
-        """Predictions for each `alpha` in `values`, from one pass over the rows."""
-        model = clone(self)
-        problem, flat = model._pose(X, y, sample_weight)
+    def fit_path(
+        self, X: Matrix, y: Array, sample_weight: Array | None, values: list[Any]
+    ) -> Iterator[Self]:
+        """A fitted copy for each `alpha` in `values`, from one pass over the rows."""
+        posed = clone(self)
+        problem, flat = posed._pose(X, y, sample_weight)
         for alpha in values:
-            solution = problem.solve(alpha)
-            model._keep(solution.coef, solution.intercept, problem.X.dtype, flat)
-            yield Step({"alpha": alpha}, model.predict(X_new))
+            model = copy.copy(posed)
+            model.alpha = alpha
+            params.check_params(model, self._rules)
+            yield model._solve(problem, flat)

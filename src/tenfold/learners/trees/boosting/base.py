@@ -64,6 +64,7 @@ class BaseBoosting(BaseEstimator):
     verbose: int = 0
     random_state: Any = None
 
+    path_parameter, path_falls = "max_iter", False
     _rules: ClassVar[dict[str, params.Rule]] = {
         "learning_rate": params.POSITIVE,
         "max_iter": params.integer(1),
@@ -131,7 +132,7 @@ class BaseBoosting(BaseEstimator):
         self.feature_importances_ = share_of_gain(self._trees.nodes, gains, self.n_features_in_)
         return self
 
-    def path(
+    def predict_path(
         self, X: Matrix, y: Array, sample_weight: Array | None, X_new: Matrix, values: list[Any]
     ) -> Iterator[Step]:
         """Predictions for each `max_iter` in the rising `values`, from a single run."""
