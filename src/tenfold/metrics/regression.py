@@ -30,7 +30,7 @@ def _errors(
 
 def _mean(values: Array, weight: Array | None) -> Array:
     if weight is None:
-        return values.mean(axis=0, dtype=np.float64)
+        return np.add.reduce(values, 0, np.float64) / len(values)
     return np.einsum("i,ij->j", weight, values) / weight.sum()
 
 
@@ -39,6 +39,8 @@ def _mean_square(values: Array, weight: Array | None) -> Array:
 
 
 def _combine(scores: Array, multioutput: Any) -> Any:
+    if len(scores) == 1 and isinstance(multioutput, str) and multioutput == "uniform_average":
+        return float(scores[0])
     _MULTIOUTPUT.check("multioutput", multioutput, "a regression metric")
     if not isinstance(multioutput, str):
         return float(np.average(scores, weights=multioutput))
@@ -98,10 +100,13 @@ def r2_score(
         return float("nan")
     unexplained = _mean_square(errors, weight)
     variance = _mean_square(np.subtract(truth, _mean(truth, weight), out=errors), weight)
-    with np.errstate(divide="ignore", invalid="ignore"):
+    if variance.all():
         scores = 1 - unexplained / variance
-    if force_finite:
-        scores = np.where(variance > 0, scores, unexplained == 0)
+    else:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scores = 1 - unexplained / variance
+        if force_finite:
+            scores = np.where(variance > 0, scores, unexplained == 0)
     if isinstance(multioutput, str) and multioutput == "variance_weighted":
         multioutput = variance if variance.any() else "uniform_average"
     return _combine(scores, multioutput)

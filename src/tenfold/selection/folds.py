@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from tenfold.core.arrays import Array
 from tenfold.core.params import N_JOBS
+from tenfold.core.paths import is_own
 from tenfold.native.threads import parallel_map, serial_blas, thread_limit
 
 T = TypeVar("T")
@@ -18,6 +21,44 @@ Fold = tuple[Array, Array]
 
 # From this size on a learner keeps the threads busy by itself, and only one fold is in memory.
 _LARGE_CELLS = 2_000_000
+# On this little data a fit may be so brief that it is mostly Python, which threads only slow down.
+_SMALL_CELLS, _BRIEF_SECONDS = 100_000, 7e-4
+
+
+class Split(NamedTuple):
+    train: Array
+    test: Array
+    columns: Array | None = None
+    seed: int = 0  # for estimators that have none
+
+
+@dataclass
+class Data:
+    X: Any
+    y: Any
+    params: dict[str, Any]  # for `fit`
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.X.shape if hasattr(self.X, "shape") else (len(self.X),)
+
+    def features(self, rows: Array, split: Split, is_pairwise: bool) -> Any:
+        """Rows of X. Of a kernel or distance matrix, only the training rows' columns."""
+        if split.columns is not None:
+            return take_rows(self.X[:, split.columns], rows)
+        chosen = take_rows(self.X, rows)
+        if not is_pairwise:
+            return chosen
+        if len(self.shape) != 2 or self.shape[0] != self.shape[1]:
+            raise ValueError(f"A precomputed X must be a square matrix; its shape is {self.shape}.")
+        return (chosen if sparse.issparse(chosen) else np.asarray(chosen))[:, split.train]
+
+    def part(self, value: Any, rows: Array) -> Any:
+        """The rows of a value that has an entry for each; anything else as it is."""
+        if not hasattr(value, "shape") and hasattr(value, "__array__"):
+            value = np.asarray(value)
+        shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
+        return take_rows(value, rows) if shape[:1] == self.shape[:1] else value
 
 
 def map_folds(function: Callable[[T], R], folds: Sequence[T], shape: Sequence[int]) -> list[R]:
@@ -26,6 +67,21 @@ def map_folds(function: Callable[[T], R], folds: Sequence[T], shape: Sequence[in
         if math.prod(shape) >= _LARGE_CELLS:
             return [function(fold) for fold in folds]
         return parallel_map(function, folds)
+
+
+def map_unless_brief(
+    function: Callable[[T], R], items: Sequence[T], shape: Sequence[int] | None, n_fits: int
+) -> list[R]:
+    """`map_folds`, unless there is no `shape`, or the first item's `n_fits` prove to be brief."""
+    if shape is None or len(items) < 2:
+        return [function(item) for item in items]
+    if math.prod(shape) >= _SMALL_CELLS:
+        return map_folds(function, items, shape)
+    start = perf_counter()
+    first = function(items[0])
+    if perf_counter() - start < n_fits * _BRIEF_SECONDS:
+        return [first, *map(function, items[1:])]
+    return [first, *map_folds(function, items[1:], shape)]
 
 
 def map_for(
@@ -41,7 +97,7 @@ def map_for(
     """
     N_JOBS.check("n_jobs", n_jobs, "this function")
     final = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
-    if n_jobs is None and not type(final).__module__.startswith("tenfold."):
+    if n_jobs is None and not is_own(final):
         return [function(item) for item in items]
     with thread_limit(n_jobs):
         return map_folds(function, items, shape)

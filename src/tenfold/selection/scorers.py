@@ -1,5 +1,6 @@
 """scikit-learn's `scoring` argument, served by Tenfold's metrics where it has them."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -8,8 +9,17 @@ from typing import Any
 from sklearn.metrics import get_scorer
 
 from tenfold import metrics
+from tenfold.core import params
 
 Scorer = Callable[..., Any]
+
+ONE_SCORING = params.NONE | params.Rule(
+    lambda x: isinstance(x, str) or callable(x), "a scorer's name or a callable"
+)
+SCORING = ONE_SCORING | params.Rule(
+    lambda x: isinstance(x, list | tuple | set | dict) and len(x) > 0, "a list or a dict of them"
+)
+_SCIKIT_LEARN_SCORER = get_scorer("r2")
 
 
 @dataclass(frozen=True)
@@ -66,5 +76,25 @@ def scorers_for(scoring: Any) -> dict[str, Scorer]:
 
 def _scorer(scoring: Any) -> Scorer:
     if scoring is None:
-        return lambda estimator, X, y, **weights: estimator.score(X, y, **weights)
+        return own_score
     return scoring if callable(scoring) else _SCORERS.get(scoring) or get_scorer(scoring)
+
+
+def own_score(estimator: Any, X: Any, y: Any = None, **weights: Any) -> Any:
+    return estimator.score(X, y, **weights)
+
+
+def sees_only_responses(scorer: Scorer) -> bool:
+    """Whether it only has the model score or predict. A user's function may look at anything."""
+    if scorer is own_score or isinstance(scorer, _MetricScorer):
+        return True
+    return type(scorer) is type(_SCIKIT_LEARN_SCORER)
+
+
+def takes_weights(scorer: Scorer, estimator: Any) -> bool:
+    if isinstance(scorer, _MetricScorer):
+        return True
+    if type(scorer) is type(_SCIKIT_LEARN_SCORER):
+        return "sample_weight" in scorer.get_metadata_routing().score.requests  # type: ignore[attr-defined]
+    function = getattr(estimator, "score", scorer) if scorer is own_score else scorer
+    return "sample_weight" in inspect.signature(function).parameters

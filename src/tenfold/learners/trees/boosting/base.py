@@ -149,6 +149,12 @@ class BaseBoosting(BaseEstimator):
             predictions = model._loss().predictions(raw.copy())
             yield Step({"max_iter": rounds, "early_stopping": False}, model._shaped(predictions))
 
+    def path_matches_fit(self, n_rows: int) -> bool:
+        """The path never stops early."""
+        if self.early_stopping == "auto":
+            return n_rows <= _AUTO_STOPPING_ROWS
+        return self.early_stopping is False
+
     def _join(self, booster: Booster) -> Trees:
         """Take over the trees grown since the last call."""
         outputs = np.arange(len(booster.trees)) % len(booster.baseline)
