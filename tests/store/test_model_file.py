@@ -7,7 +7,8 @@ import safetensors
 import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn import linear_model
+from scipy import sparse, stats
+from sklearn import feature_selection, linear_model, model_selection
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
@@ -117,3 +118,112 @@ def test_a_failed_save_leaves_the_earlier_file(saved, tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         tenfold.save(tenfold.load(saved[0]), path)
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("model", "earlier")]
+
+
+@pytest.fixture
+def reopened(tmp_path):
+    def save_and_load(value):
+        tenfold.save(value, tmp_path / "value")
+        return tenfold.load(tmp_path / "value")
+
+    return save_and_load
+
+
+@pytest.mark.parametrize(
+    "splitter",
+    [
+        model_selection.KFold(3, shuffle=True, random_state=1),
+        model_selection.StratifiedKFold(2),
+        model_selection.GroupKFold(3),
+        model_selection.StratifiedGroupKFold(2),
+        model_selection.ShuffleSplit(2, test_size=0.3, random_state=2),
+        model_selection.StratifiedShuffleSplit(2, test_size=4, random_state=2),
+        model_selection.GroupShuffleSplit(2, random_state=2),
+        model_selection.TimeSeriesSplit(2, gap=1),
+        model_selection.RepeatedKFold(n_splits=3, n_repeats=2, random_state=0),
+        model_selection.RepeatedStratifiedKFold(n_splits=2, n_repeats=2, random_state=0),
+        model_selection.LeaveOneOut(),
+        model_selection.LeavePOut(2),
+        model_selection.LeaveOneGroupOut(),
+        model_selection.LeavePGroupsOut(2),
+        model_selection.PredefinedSplit([-1, 0, 1] * 4),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The groups parameter")
+def test_a_splitter_splits_as_before(splitter, reopened):
+    rows = np.zeros((12, 1)), np.arange(12) % 2, np.arange(12) // 3
+    np.testing.assert_equal(list(reopened(splitter).split(*rows)), list(splitter.split(*rows)))
+
+
+def test_what_a_search_keeps(reopened):
+    choices = np.fromiter([(1, 2), (3, 4), None], object)
+    state = {
+        "range": range(2, 20, 3),
+        "estimator": make_pipeline(tenfold.StandardScaler(), tenfold.Ridge(alpha=3)),
+        "choices": np.ma.MaskedArray(choices, [False, False, True]),
+        "pairs": choices[:2],
+        "numbers": np.ma.MaskedArray([1.5, 2.5], [True, False]),
+        "words": np.array([["a", "bc"], ["d", ""]]),
+        "mixed": np.array([["a", 1], [None, 2.5]], object),
+    }
+    loaded = reopened(state)
+    assert loaded["range"] == range(2, 20, 3)
+    assert loaded["estimator"][1].get_params() == state["estimator"][1].get_params()
+    for name in list(state)[2:]:
+        assert (type(loaded[name]), loaded[name].dtype) == (type(state[name]), state[name].dtype)
+        assert (loaded[name].shape, loaded[name].tolist()) == (
+            state[name].shape,
+            state[name].tolist(),
+        )
+
+
+@pytest.mark.parametrize(
+    "frozen", [stats.loguniform(1e-3, 10), stats.randint(1, 9), stats.expon(scale=4)]
+)
+def test_a_distribution_draws_as_before(frozen, reopened):
+    assert (
+        reopened(frozen).rvs(5, random_state=0).tolist() == frozen.rvs(5, random_state=0).tolist()
+    )
+
+
+def test_score_functions_are_saved_as_ours(reopened):
+    saved = [tenfold.f_regression, feature_selection.mutual_info_classif]
+    assert reopened(saved) == [tenfold.f_regression, tenfold.mutual_info_classif]
+
+
+def test_other_functions_and_distributions_are_refused(reopened):
+    def f_classif(X, y):
+        return X[0]
+
+    table = stats.rv_discrete(name="randint", values=([1, 2], [0.5, 0.5]))
+    for value in (f_classif, feature_selection.chi2, table(), sparse.eye_array(2, format="coo")):
+        with pytest.raises(tenfold.InputError, match="cannot hold"):
+            reopened([value])
+
+
+@pytest.mark.parametrize(
+    ("value", "name"), [(tenfold.f_classif, "save"), (stats.norm(), "describe")]
+)
+def test_a_file_cannot_name_any_other_function(value, name, tmp_path):
+    tenfold.save([value], tmp_path / "value")
+    with pytest.raises(tenfold.InputError, match=name):
+        tenfold.load(forge(tmp_path / "value", lambda d, a, m: d[0].update(name=name)))
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.csr_array])
+def test_a_sparse_matrix_keeps_its_kind(kind, reopened):
+    loaded = reopened(kind(np.float32([[0, 2, 0], [0, 0, 0]])))
+    assert (type(loaded), loaded.dtype) == (kind, np.float32)
+    assert loaded.toarray().tolist() == [[0, 2, 0], [0, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("part", "at", "value"), [(1, 0, 3), (1, 0, -1), (2, 0, 1), (2, 1, 9), (2, 3, 0), (2, 3, 4)]
+)
+def test_a_sparse_matrix_is_checked_on_loading(part, at, value, tmp_path):
+    def change(description, arrays, _):
+        arrays[description["parts"][part]["name"]][at] = value
+
+    tenfold.save(sparse.csr_array(np.eye(3)), tmp_path / "value")
+    with pytest.raises(tenfold.InputError, match="not well formed"):
+        tenfold.load(forge(tmp_path / "value", change))

@@ -10,10 +10,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from tenfold.core.arrays import Array
+from tenfold.core.arrays import Array, Matrix
 from tenfold.core.errors import InputError
-from tenfold.store.classes import class_named
+from tenfold.store.classes import class_named, distribution_named, function_named, own_function
 
 
 class UnknownClassError(ValueError):
@@ -40,27 +41,59 @@ def describe(value: Any, arrays: dict[str, Array]) -> Any:
         return {"type": "dict", "keys": each(value), "values": each(value.values())}
     if isinstance(value, np.random.RandomState):
         return {"type": "random_state", "state": describe(value.get_state(), arrays)}
-    if isinstance(value, np.ndarray):
-        if value.dtype.names:
-            fields = value.dtype.names
-            return {"type": "records", "names": fields, "fields": each(value[f] for f in fields)}
-        if value.dtype.kind in "OU" and value.ndim == 1:
-            return {
-                "type": "labels",
-                "objects": value.dtype.kind == "O",
-                "items": each(value.tolist()),
-            }
-        if value.dtype.kind in "biuf":
-            name = str(len(arrays))
-            arrays[name] = np.array(value, order="C", copy=None)
-            return {"type": "array", "name": name}
+    if isinstance(value, range):
+        return {"type": "range", "items": [value.start, value.stop, value.step]}
+    if isinstance(value, np.ndarray) and (value.dtype.names or value.dtype.kind in "biufOU"):
+        return _describe_array(value, arrays)
+    if isinstance(value, sparse.csr_matrix | sparse.csr_array) and value.ndim == 2:
+        return {
+            "type": "csr",
+            "matrix": isinstance(value, sparse.csr_matrix),
+            "shape": [int(size) for size in value.shape],
+            "parts": each([value.data[: value.nnz], value.indices[: value.nnz], value.indptr]),
+        }
+    if own_function(value):
+        return {"type": "function", "name": value.__name__}
+    if _is_frozen_distribution(value):
+        arguments = each([value.args, value.kwds])
+        return {"type": "distribution", "name": value.dist.name, "arguments": arguments}
+    return _describe_object(value, arrays)
+
+
+def _describe_array(value: Array, arrays: dict[str, Array]) -> dict[str, Any]:
+    if isinstance(value, np.ma.MaskedArray):
+        # What lies under the mask may be anything, and would make equal models differ.
+        parts = [value.filled(np.zeros((), value.dtype)), np.ma.getmaskarray(value)]
+        return {"type": "masked", "parts": describe(parts, arrays)}
+    if names := value.dtype.names:
+        fields = describe([value[name] for name in names], arrays)
+        return {"type": "records", "names": names, "fields": fields}
+    if value.dtype.kind not in "OU":
+        name = str(len(arrays))
+        arrays[name] = np.array(value, order="C", copy=None)
+        return {"type": "array", "name": name}
+    if value.ndim != 1:
+        return {"type": "reshaped", "shape": value.shape, "flat": describe(value.ravel(), arrays)}
+    items = describe(value.tolist(), arrays)
+    return {"type": "labels", "objects": value.dtype.kind == "O", "items": items}
+
+
+def _is_frozen_distribution(value: Any) -> bool:
+    family = getattr(value, "dist", None)
+    name = getattr(family, "name", None)
+    return isinstance(name, str) and type(distribution_named(name)) is type(family)
+
+
+def _describe_object(value: Any, arrays: dict[str, Array]) -> dict[str, Any]:
     name = type(value).__name__
     if class_named(name) is not type(value):
+        function = f" ({value.__name__})" if inspect.isfunction(value) else ""
         raise InputError(
-            f"A model file cannot hold a {type(value).__module__}.{name}: "
+            f"A model file cannot hold a {type(value).__module__}.{name}{function}: "
             "only Tenfold's own estimators, and Pipelines of them."
         )
-    state: dict[str, Any] = vars(value)
+    # A repeated splitter keeps n_splits among the arguments of the splitter that it repeats.
+    state: dict[str, Any] = vars(value) | vars(value).get("cvargs", {})
     names = state if hasattr(value, "get_params") else inspect.signature(type(value)).parameters
     return {
         "type": "object",
@@ -87,13 +120,52 @@ def rebuild(description: Any, arrays: dict[str, Array]) -> Any:
         "dict": lambda: dict(zip(each(d["keys"]), each(d["values"]), strict=True)),
         "random_state": lambda: _random_state(rebuild(d["state"], arrays)),
         "records": lambda: _records(d["names"], each(d["fields"])),
-        "labels": lambda: np.array(each(d["items"]), object if d["objects"] else str),
+        "labels": lambda: _labels(each(d["items"]), d["objects"]),
+        "reshaped": lambda: rebuild(d["flat"], arrays).reshape(d["shape"]),
+        "masked": lambda: np.ma.MaskedArray(*each(d["parts"])),
+        "range": lambda: range(*d["items"]),
+        "csr": lambda: _csr(d["matrix"], d["shape"], *each(d["parts"])),
+        "function": lambda: _known(function_named, d["name"]),
+        "distribution": lambda: _distribution(d["name"], *each(d["arguments"])),
         "array": lambda: np.array(arrays.pop(d["name"])),
         "object": lambda: _object(
             d["class"], dict(zip(d["state"], each([*d["state"].values()]), strict=True))
         ),
     }
     return builders[d["type"]]()
+
+
+def _known(look_up: Callable[[str], Any], name: str) -> Any:
+    found = look_up(name)
+    if found is None:
+        raise UnknownClassError(name)
+    return found
+
+
+def _labels(items: list[Any], objects: bool) -> Array:
+    # np.array would unpack items that are sequences into another dimension.
+    return np.fromiter(items, object, len(items)) if objects else np.array(items, str)
+
+
+def _csr(matrix: bool, shape: list[int], values: Array, columns: Array, starts: Array) -> Matrix:
+    """SciPy's routines check no index, and its own test of the format lets some through."""
+    n_rows, n_columns = shape
+    if not (
+        columns.dtype.kind == starts.dtype.kind == "i"
+        and values.dtype.kind in "biuf"
+        and starts.shape == (n_rows + 1,)
+        and values.shape == columns.shape == (starts[-1],)
+        and starts[0] == 0
+        and (starts[:-1] <= starts[1:]).all()
+        and ((columns >= 0) & (columns < n_columns)).all()
+    ):
+        raise ValueError("its sparse matrix is not well formed")
+    kind = sparse.csr_matrix if matrix else sparse.csr_array
+    return kind((values, columns, starts), (n_rows, n_columns))
+
+
+def _distribution(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    return _known(distribution_named, name)(*arguments, **keywords)
 
 
 def _random_state(state: Any) -> np.random.RandomState:
@@ -114,9 +186,7 @@ def _records(names: list[str], fields: list[Array]) -> Array:
 
 def _object(name: str, state: dict[str, Any]) -> Any:
     """Through the constructor, which checks a plain record and defaults a newer parameter."""
-    cls = class_named(name)
-    if cls is None:
-        raise UnknownClassError(name)
+    cls = _known(class_named, name)
     parameters = inspect.signature(cls).parameters
     built = cls(**{key: value for key, value in state.items() if key in parameters})
     for key in state.keys() - parameters.keys():
