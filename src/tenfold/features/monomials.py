@@ -14,7 +14,13 @@ import numpy as np
 from tenfold.core.arrays import Array, Matrix, read_only
 from tenfold.core.memory import refuse_too_large
 from tenfold.core.shards import row_ranges
-from tenfold.features.expansion import as_csr, empty_entries, empty_expansion, fill_by_rows
+from tenfold.features.expansion import (
+    as_csr,
+    canonical,
+    empty_entries,
+    empty_expansion,
+    fill_by_rows,
+)
 from tenfold.native.jit import inline, kernel, unsigned
 from tenfold.native.simd import load, store
 from tenfold.native.threads import parallel_map, thread_count
@@ -69,11 +75,7 @@ def expand_dense(X: Array, terms: Terms, order: str) -> Array:
 
 def expand_sparse(X: Matrix, terms: Terms) -> Matrix:
     """The same for a CSR matrix, from the products of each row's stored values alone."""
-    if X.nnz and not 0 <= X.indices.min() <= X.indices.max() < X.shape[1]:
-        raise ValueError("The sparse matrix has a column index outside its shape.")
-    if not X.has_canonical_format:
-        X = X.copy()
-        X.sum_duplicates()
+    X = canonical(X)
     lengths, kinds, n_rows = np.unique(np.diff(X.indptr), return_inverse=True, return_counts=True)
     counts = [terms.count(length) for length in lengths.tolist()]
     n_entries = sum(count * n for count, n in zip(counts, n_rows.tolist(), strict=True))
