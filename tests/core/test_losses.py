@@ -4,6 +4,7 @@ from scipy import optimize, special
 
 from tenfold.core import losses
 from tenfold.core.optimisers import quasi_newton
+from tenfold.core.row_losses import SquaredHinge
 
 LOSSES = [
     losses.SquaredError(),
@@ -11,11 +12,12 @@ LOSSES = [
     losses.GammaDeviance(),
     losses.BinaryLogLoss(),
     losses.CrossEntropy(4),
+    SquaredHinge(3),
 ]
 
 
 def sample(loss, rng, n=300):
-    classes = {losses.BinaryLogLoss: 2, losses.CrossEntropy: 4}.get(type(loss))
+    classes = {losses.BinaryLogLoss: 2, losses.CrossEntropy: 4, SquaredHinge: 3}.get(type(loss))
     y = rng.integers(classes, size=n).astype(float) if classes else rng.gamma(2, size=n)
     return y, rng.normal(size=(loss.n_outputs, n))
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from tenfold.core.arrays import Array
 from tenfold.native.elementary import exp, log
-from tenfold.native.jit import kernel
+from tenfold.native.jit import inline, kernel
 
 _SMALLEST_SHARE = 1e-15
 # Softmax works on this many rows at a time, so that its scratch stays in the first-level cache.
@@ -178,7 +178,7 @@ class CrossEntropy(Loss):
     def _softmax(raw: Array, probabilities: Array) -> Array:
         """Fill in the probabilities, and return log(Σ exp(raw))."""
         log_totals = np.empty(raw.shape[1])
-        _softmax(raw, probabilities, log_totals, np.empty(_SOFTMAX_ROWS))
+        softmax(raw, probabilities, log_totals, np.empty(_SOFTMAX_ROWS))
         return log_totals
 
 
@@ -191,21 +191,29 @@ def _log_shares(y: Array, weight: Array | None, n_classes: int) -> Array:
     return np.log(np.maximum(totals / totals.sum(), _SMALLEST_SHARE))
 
 
+@inline
+def binary_log_loss(y: float, raw: float) -> float:
+    return (raw if raw > 0 else 0.0) - y * raw + log(1 + exp(-abs(raw)))
+
+
+@inline
+def binary_log_loss_derivatives(y: float, raw: float) -> tuple[float, float]:
+    odds_against = exp(-raw)
+    probability = 1 / (1 + odds_against)
+    complement = odds_against * probability
+    return (1 - y) * probability - y * complement, probability * complement
+
+
 @kernel
 def _binary_values(y: Array, raw: Array, values: Array) -> None:
     for row in range(len(y)):
-        score = raw[row]
-        values[row] = (score if score > 0 else 0.0) - y[row] * score + log(1 + exp(-abs(score)))
+        values[row] = binary_log_loss(y[row], raw[row])
 
 
 @kernel
 def _binary_derivatives(y: Array, raw: Array, gradient: Array, hessian: Array) -> None:
     for row in range(len(y)):
-        odds_against = exp(-raw[row])
-        probability = 1 / (1 + odds_against)
-        complement = odds_against * probability
-        gradient[row] = (1 - y[row]) * probability - y[row] * complement
-        hessian[row] = probability * complement
+        gradient[row], hessian[row] = binary_log_loss_derivatives(y[row], raw[row])
 
 
 @kernel
@@ -217,7 +225,7 @@ def _binary_probabilities(raw: Array, pairs: Array) -> None:
 
 
 @kernel
-def _softmax(raw: Array, probabilities: Array, log_totals: Array, totals: Array) -> None:
+def softmax(raw: Array, probabilities: Array, log_totals: Array, totals: Array) -> None:
     for start in range(0, raw.shape[1], _SOFTMAX_ROWS):
         largest = log_totals[start : start + _SOFTMAX_ROWS]
         for row in range(len(largest)):

@@ -1,4 +1,6 @@
-"""Predicting with a linear classifier's `coef_` and `intercept_`."""
+"""Predicting with a linear model's `coef_` and `intercept_`."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -7,8 +9,26 @@ from sklearn.utils import Tags
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_features, check_fitted
 from tenfold.core.losses import log_loss_for
-from tenfold.learners.base import Classifier
+from tenfold.learners.base import Classifier, Regressor
 from tenfold.learners.linear.design import linear_scores
+
+
+class LinearRegressor(Regressor):
+    """A mixin for predicting Xβ + b."""
+
+    coef_: Array
+    intercept_: Any
+
+    def predict(self, X: ArrayLike) -> Array:
+        """X coef_ᵀ + intercept_."""
+        check_fitted(self, "coef_")
+        matrix = check_features(self, X, reset=False, sparse=True)
+        return linear_scores(matrix, self.coef_, self.intercept_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
 
 class LinearClassifier(Classifier):
@@ -48,3 +68,12 @@ def refuse_one_class(estimator: object, classes: Array) -> None:
             f"{type(estimator).__name__} needs samples of at least 2 classes, "
             f"but the data contains only one class: {classes.tolist()[0]!r}"
         )
+
+
+def one_against_rest_weights(
+    codes: Array, output: int, n_outputs: int, plain: Array | None, by_class: Array | None
+) -> Array | None:
+    """Row weights for one output. Among several, a class's weight counts only in its own."""
+    if n_outputs == 1 or by_class is None or by_class is plain:
+        return by_class
+    return np.where(codes == output, by_class, 1.0 if plain is None else plain)
