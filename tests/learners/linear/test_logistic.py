@@ -72,9 +72,41 @@ def test_too_few_iterations_warn_and_a_warm_start_goes_on(rng):
     assert model.fit(X, y).n_iter_[0] == 1
 
 
-def test_an_unsupported_penalty_raises():
-    with pytest.raises(ValueError, match="l1_ratio.*supports nothing else"):
-        LogisticRegression(l1_ratio=0.5).fit([[0], [1]], [0, 1])
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("l1_ratio", [1, 0.4])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("shape", [(5000, 60, 2), (500, 10, 4), (60, 400, 3)])
+def test_the_optimality_conditions_hold_with_l1(shape, container, l1_ratio, rng):
+    X, y = classes(rng, *shape)
+    X, weight = X * (rng.random(X.shape) < 0.6), rng.integers(0, 3, len(y))
+    model = LogisticRegression(C=0.2, l1_ratio=l1_ratio, tol=1e-7, max_iter=300)
+    coef = model.fit(container(X), y, weight).coef_
+    residuals = (np.eye(shape[2])[y] - model.predict_proba(X))[:, -len(coef) :] * weight[:, None]
+    pull, used = 0.2 * residuals.T @ X - (1 - l1_ratio) * coef, coef != 0
+    assert 0 < used.sum() < used.size
+    np.testing.assert_allclose(pull[used], l1_ratio * np.sign(coef[used]), atol=1e-4)
+    assert (abs(pull[~used]) <= l1_ratio + 1e-4).all()
+    np.testing.assert_allclose(residuals.sum(axis=0), 0, atol=1e-4)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("params", [{"l1_ratio": 1}, {"l1_ratio": 0.5, "fit_intercept": False}])
+def test_l1_agrees_with_scikit_learn(n_classes, params, rng):
+    X, y = classes(rng, 200, 8, n_classes)
+    theirs = linear_model.LogisticRegression(
+        C=0.1, solver="saga", tol=1e-9, max_iter=9999, **params
+    )
+    ours = LogisticRegression(C=0.1, **params).fit(X, y)
+    np.testing.assert_allclose(ours.coef_, theirs.fit(X, y).coef_, atol=1e-3)
+
+
+def test_the_older_penalty_overrules_the_ratio(rng):
+    X, y = classes(rng, 100, 8, 2)
+    for penalty, l1_ratio in [("l1", 1), ("l2", 0), ("elasticnet", 0.3)]:
+        np.testing.assert_array_equal(
+            LogisticRegression(penalty, l1_ratio=0.3).fit(X, y).coef_,
+            LogisticRegression(l1_ratio=l1_ratio).fit(X, y).coef_,
+        )
 
 
 def test_the_path_equals_separate_fits(rng):

@@ -130,3 +130,13 @@ def test_the_path_equals_separate_fits(rng):
     X, y = rng.normal(size=(50, 4)), rng.normal(size=50)
     for params, predictions in predictions_along(Ridge(), "alpha", X, y, None, X, [100, 1, 0]):
         np.testing.assert_allclose(predictions, Ridge(**params).fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize("units", [0, 4])
+@pytest.mark.parametrize("shape", [(200, 8), (300, 70), (20, 60)])
+def test_a_long_path_equals_separate_fits(shape, units, rng):
+    X = (rng.normal(size=shape) + 3) * np.logspace(-units, units, shape[1])
+    y, weight, alphas = rng.normal(size=len(X)), rng.random(len(X)), [*np.logspace(3, -3, 8), 0]
+    for alpha, model in zip(alphas, Ridge().fit_path(X, y, weight, alphas), strict=True):
+        alone = Ridge(alpha).fit(X, y, weight)
+        np.testing.assert_allclose(model.predict(X * 1.1), alone.predict(X * 1.1), atol=1e-7)

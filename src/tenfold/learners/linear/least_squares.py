@@ -8,15 +8,19 @@ from scipy.sparse.linalg import LinearOperator, lsqr
 
 from tenfold.core.arrays import Array, Matrix, read_only
 from tenfold.core.checks import refuse_non_finite
+from tenfold.core.memory import refuse_too_large
 from tenfold.learners.linear.normal_equations import NormalEquations
 from tenfold.learners.linear.orthogonal import Factor, dual_ridge, tall_factor, wide_factor
 from tenfold.learners.linear.problem import Problem, Solution
+from tenfold.learners.linear.spectrum import Data, Spectrum, TallSpectrum, WideSpectrum
 from tenfold.native.threads import parallel_map, serial_blas
 
 # From this many multiplications on, a float32 Gram matrix and a refining pass are the quicker way.
 _FLOAT32_WORK = 2e8
 _FLOAT32_COLUMNS = 96
 _DENSE_CELLS = 1 << 18
+# Beyond a few columns, an eigendecomposition costs as much as this many Cholesky solves.
+_SMALL_SPECTRUM, _SOLVES_PER_SPECTRUM = 50, 7
 
 
 @dataclass
@@ -32,11 +36,14 @@ class LeastSquares:
     fit_intercept: bool
     tol: float = 1e-6
     max_iter: int | None = None
+    n_penalties: int = 1  # how many it will be solved for
 
     def solve(self, alpha: float) -> Solution:
         n_rows, n_features = self.X.shape
         with serial_blas, np.errstate(over="ignore", invalid="ignore"):
-            if not isinstance(self.X, np.ndarray) and n_rows * n_features > _DENSE_CELLS:
+            if self._suits_spectrum and (solution := self.spectrum.solve(alpha)):
+                return solution
+            if self._stays_sparse:
                 return self._iterate(alpha)
             solution = None
             if n_rows <= n_features:
@@ -47,6 +54,44 @@ class LeastSquares:
                 solution = solution or self._float64_equations.solve(alpha)
             return solution or self._factor.solve(alpha)
 
+    def solve_each(self, alphas: Array) -> Solution:
+        """For one penalty, or one for each target."""
+        solution = self.solve(alphas[0])
+        for alpha in set(alphas.tolist()) - {alphas[0]}:
+            other, targets = self.solve(alpha), alphas == alpha
+            solution.coef[:, targets] = other.coef[:, targets]
+            solution.intercept[targets] = other.intercept[targets]
+            solution = solution._replace(n_iter=max(solution.n_iter, other.n_iter))
+        return solution
+
+    @functools.cached_property
+    def spectrum(self) -> Spectrum:
+        n_rows, n_features = self.X.shape
+        refuse_too_large(
+            40 * min(n_rows, n_features) ** 2,
+            "The eigendecomposition for ridge regression",
+            "Use Ridge, or give RidgeCV a number of folds as cv.",
+        )
+        sparse = self._stays_sparse
+        X = self.X.astype(np.float64, copy=False) if sparse else self._problem.X
+        data = Data(X, self.Y, self.weight, self.fit_intercept)
+        if n_rows > n_features:
+            return TallSpectrum(data, None if sparse else self._float64_equations)
+        return WideSpectrum(data, None if sparse else self._problem)
+
+    @property
+    def _stays_sparse(self) -> bool:
+        n_rows, n_features = self.X.shape
+        return not isinstance(self.X, np.ndarray) and n_rows * n_features > _DENSE_CELLS
+
+    @property
+    def _suits_spectrum(self) -> bool:
+        if "spectrum" in vars(self) or self._stays_sparse:
+            return "spectrum" in vars(self)
+        n_rows, n_features = self.X.shape
+        cheap = n_rows <= n_features or n_features <= _SMALL_SPECTRUM
+        return self.n_penalties >= (3 if cheap else _SOLVES_PER_SPECTRUM)
+
     @functools.cached_property
     def _problem(self) -> Problem:
         X = self.X if isinstance(self.X, np.ndarray) else read_only(self.X.toarray())
@@ -55,6 +100,9 @@ class LeastSquares:
     @property
     def _suits_float32(self) -> bool:
         n_rows, n_features = self.X.shape
+        if self.n_penalties > 1 or "_float64_equations" in vars(self):
+            # Each penalty would need a refining pass of its own, which float64 spares.
+            return False
         if self.X.dtype == np.float32 and self.X.size > _DENSE_CELLS:
             return True
         tall = n_rows >= 8 * n_features

@@ -9,33 +9,110 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
 
 from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix
-from tenfold.core.checks import check_features, check_fitted, check_target, check_weights
+from tenfold.core.checks import check_features, check_target, check_weights
 from tenfold.core.labels import encode_classes, weigh_classes
 from tenfold.core.losses import log_loss_for
-from tenfold.core.optimisers import quasi_newton
-from tenfold.learners.base import Classifier
-from tenfold.learners.linear.design import linear_scores
+from tenfold.core.optimisers import Minimum, quasi_newton
+from tenfold.learners.linear.base import LinearClassifier, log_loss_probabilities, refuse_one_class
+from tenfold.learners.linear.coordinate import Penalty
 from tenfold.learners.linear.penalised import PenalisedLoss
+from tenfold.learners.linear.proximal import ProximalNewton
 from tenfold.native.threads import serial_blas, thread_limit
 
 
-class LogisticRegression(Classifier, BaseEstimator):
-    """Logistic regression: minimises C Σ weight log_loss(y, Xβ + b) + ‖β‖² / 2.
+class LogisticModel(LinearClassifier, BaseEstimator):
+    """What logistic regression shares with its cross-validated form."""
+
+    _rules: ClassVar[dict[str, params.Rule]] = {
+        "penalty": params.one_of("deprecated", "l1", "l2", "elasticnet"),
+        "dual": params.FLAG,
+        "tol": params.NON_NEGATIVE,
+        "fit_intercept": params.FLAG,
+        "intercept_scaling": params.POSITIVE,
+        "class_weight": params.CLASS_WEIGHT,
+        "random_state": params.SEED,
+        "solver": params.one_of(
+            "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"
+        ),
+        "max_iter": params.integer(0),
+        "verbose": params.integer(0),
+        "n_jobs": params.N_JOBS,
+    }
+
+    penalty: str | None
+    tol: float
+    max_iter: int
+    fit_intercept: bool
+    class_weight: dict | str | None
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """The probability of each class, in the order of `classes_`."""
+        return log_loss_probabilities(self.decision_function(X))
+
+    def predict_log_proba(self, X: ArrayLike) -> Array:
+        """The logarithm of `predict_proba`."""
+        return np.log(self.predict_proba(X))
+
+    def _pose(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> PenalisedLoss:
+        matrix = check_features(self, X, reset=True, sparse=True)
+        self.classes_, codes = encode_classes(check_target(self, y, matrix.shape[0], numeric=False))
+        refuse_one_class(self, self.classes_)
+        weight = check_weights(sample_weight, len(codes))
+        weight = weigh_classes(self.class_weight, self.classes_, codes, weight)
+        loss = log_loss_for(len(self.classes_))
+        return PenalisedLoss(loss, matrix, codes.astype(np.float64), weight, self.fit_intercept)
+
+    def _l1_share(self, l1_ratio: float | None) -> float:
+        """`l1_ratio`, unless the older `penalty` overrules it."""
+        if self.penalty == "elasticnet" and l1_ratio is None:
+            raise ValueError("penalty='elasticnet' needs an L1 ratio from 0 to 1.")
+        return {"l1": 1.0, "l2": 0.0}.get(str(self.penalty), float(l1_ratio or 0))
+
+    def _minimise(self, objective: PenalisedLoss, C: float, share: float, start: Array) -> Minimum:
+        strength = 0.0 if self.penalty is None else 1 / float(C)
+        penalty = Penalty(strength * share, strength * (1 - share))
+        with serial_blas:
+            if penalty.l1 > 0:
+                solver = ProximalNewton(objective, penalty, start)
+                return solver.minimise(tol=self.tol, max_iter=self.max_iter)
+            objective.penalty = penalty.l2
+            return quasi_newton(objective, start, tol=self.tol, max_iter=self.max_iter)
+
+    def _keep(self, objective: PenalisedLoss, point: Array) -> None:
+        with serial_blas:
+            coef, intercept = objective.from_point(point)
+        self.coef_ = coef.astype(objective.X.dtype, order="C")
+        self.intercept_ = intercept.astype(objective.X.dtype)
+
+    def _warn_of_no_convergence(self) -> None:
+        warnings.warn(
+            f"{type(self).__name__} did not converge in max_iter={self.max_iter} iterations. "
+            "Raise max_iter, or lower C.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+
+
+class LogisticRegression(LogisticModel):
+    """Logistic regression. With r = `l1_ratio`, it minimises
+
+        C Σ weight log_loss(y, Xβ + b) + r ‖β‖₁ + (1 - r) ‖β‖² / 2
 
     Two classes get one score and the logistic function; more get one each and softmax. The solver
-    is quasi-Newton from a sampled Hessian, so columns need no scaling for it to converge.
+    is quasi-Newton, or proximal Newton with an L1 penalty, so columns need no scaling for it to
+    converge.
 
     Parameters
     ----------
-    penalty : "l2" or None
-        The older way to say `C=np.inf` is None.
+    penalty : "l2", "l1", "elasticnet" or None
+        The older way to set `l1_ratio`. None means `C=np.inf`.
     C : float, default=1.0
         The inverse of the penalty's strength; `np.inf` for no penalty.
-    l1_ratio : 0
+    l1_ratio : float from 0 to 1, default=0
+        Above 0, some coefficients become exactly 0.
     tol : float, default=1e-4
         It stops when the objective is expected to fall by less than tol² of itself.
     fit_intercept : bool, default=True
@@ -57,23 +134,11 @@ class LogisticRegression(Classifier, BaseEstimator):
     """
 
     path_parameter, path_falls = "C", False
-    _rules: ClassVar = {
-        "penalty": params.only("deprecated", "l2", None),
+    _rules: ClassVar = LogisticModel._rules | {
+        "penalty": LogisticModel._rules["penalty"] | params.NONE,
         "C": params.number(0, ends="(]"),
-        "l1_ratio": params.only(0.0, None),
-        "dual": params.FLAG,
-        "tol": params.NON_NEGATIVE,
-        "fit_intercept": params.FLAG,
-        "intercept_scaling": params.POSITIVE,
-        "class_weight": params.CLASS_WEIGHT,
-        "random_state": params.SEED,
-        "solver": params.one_of(
-            "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"
-        ),
-        "max_iter": params.integer(0),
-        "verbose": params.integer(0),
+        "l1_ratio": params.number(0, 1, "[]") | params.NONE,
         "warm_start": params.FLAG,
-        "n_jobs": params.N_JOBS,
     }
 
     def __init__(
@@ -113,14 +178,9 @@ class LogisticRegression(Classifier, BaseEstimator):
         """Learn from X of shape (n_rows, n_features), dense or sparse, and the labels y."""
         params.check_params(self, self._rules)
         with thread_limit(self.n_jobs):
-            converged = self._minimise(self._pose(X, y, sample_weight), self.C, self.warm_start)
+            converged = self._solve(self._pose(X, y, sample_weight), self.warm_start)
         if not converged:
-            warnings.warn(
-                f"LogisticRegression did not converge in max_iter={self.max_iter} iterations. "
-                "Raise max_iter, or lower C.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+            self._warn_of_no_convergence()
         return self
 
     def fit_path(
@@ -132,58 +192,15 @@ class LogisticRegression(Classifier, BaseEstimator):
         for C in values:
             model.C = C
             params.check_params(model, self._rules)
-            model._minimise(objective, C, warm=True)
+            model._solve(objective, warm=True)
             yield copy.copy(model)
 
-    def _pose(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> PenalisedLoss:
-        matrix = check_features(self, X, reset=True, sparse=True)
-        self.classes_, codes = encode_classes(check_target(self, y, matrix.shape[0], numeric=False))
-        if len(self.classes_) < 2:
-            raise ValueError(
-                "LogisticRegression needs samples of at least 2 classes, "
-                f"but the data contains only one class: {self.classes_.tolist()[0]!r}"
-            )
-        weight = check_weights(sample_weight, len(codes))
-        weight = weigh_classes(self.class_weight, self.classes_, codes, weight)
-        loss = log_loss_for(len(self.classes_))
-        return PenalisedLoss(loss, matrix, codes.astype(np.float64), weight, self.fit_intercept)
-
-    def _minimise(self, objective: PenalisedLoss, C: float, warm: bool) -> bool:
-        objective.penalty = 0.0 if self.penalty is None else 1 / C
+    def _solve(self, objective: PenalisedLoss, warm: bool) -> bool:
         start = objective.start()
-        with serial_blas:
-            if warm and hasattr(self, "coef_") and self.coef_.shape == start[:, :-1].shape:
+        if warm and hasattr(self, "coef_") and self.coef_.shape == start[:, :-1].shape:
+            with serial_blas:
                 start = objective.to_point(self.coef_, self.intercept_)
-            minimum = quasi_newton(objective, start, tol=self.tol, max_iter=self.max_iter)
-            coef, intercept = objective.from_point(minimum.point)
-        self.coef_: Array = coef.astype(objective.X.dtype, order="C")
-        self.intercept_: Array = intercept.astype(objective.X.dtype)
+        minimum = self._minimise(objective, self.C, self._l1_share(self.l1_ratio), start)
+        self._keep(objective, minimum.point)
         self.n_iter_ = np.array([minimum.n_iter], np.int32)
         return minimum.converged
-
-    def decision_function(self, X: ArrayLike) -> Array:
-        """The log odds of `classes_[1]`, or with more classes a score for each."""
-        check_fitted(self, "coef_")
-        matrix = check_features(self, X, reset=False, sparse=True)
-        coef = self.coef_[0] if len(self.coef_) == 1 else self.coef_
-        return linear_scores(matrix, coef, self.intercept_)
-
-    def predict_proba(self, X: ArrayLike) -> Array:
-        """The probability of each class, in the order of `classes_`."""
-        scores = self.decision_function(X)
-        raw = np.ascontiguousarray(scores.reshape(len(scores), -1).T, np.float64)
-        return log_loss_for(len(self.classes_)).predictions(raw).astype(scores.dtype, copy=False)
-
-    def predict_log_proba(self, X: ArrayLike) -> Array:
-        """The logarithm of `predict_proba`."""
-        return np.log(self.predict_proba(X))
-
-    def predict(self, X: ArrayLike) -> Array:
-        """The most probable class."""
-        scores = self.decision_function(X)
-        return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

@@ -35,6 +35,7 @@ class NormalEquations:
         self.mean = problem.shift + offset
         centred = gram - self.total_weight * np.outer(offset, offset)
         self.gram, self.moments = centred[:one, :one], centred[:one, one + 1 :]
+        self.target_squares = centred.diagonal()[one + 1 :]
         # Rounding is relative to the shifted columns, which can be longer than the centred ones.
         self.squares = gram.diagonal()[:one]
         self.raw_squares = self.gram.diagonal() + self.total_weight * self.mean[:one] ** 2

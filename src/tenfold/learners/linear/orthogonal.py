@@ -99,12 +99,17 @@ def wide_factor(problem: Problem) -> Factor:
     return Factor(problem, left, right, problem.shift + np.concatenate(offsets), weight.sum())
 
 
+def row_products(X: Array) -> Array:
+    """XXᵀ."""
+    slabs = [X[:, slice(*columns)] for columns in row_ranges(X.shape[1], len(X), 2 * len(X))]
+    return functools.reduce(np.add, parallel_map(lambda slab: slab @ slab.T, slabs))
+
+
 def dual_ridge(problem: Problem, alpha: float) -> Solution | None:
     """β = Xᵀ(XXᵀ + αI)⁻¹y, or None if that system is too ill-conditioned."""
     factor = wide_factor(problem)
     X = factor.left
-    slabs = [X[:, slice(*columns)] for columns in row_ranges(X.shape[1], len(X), 2 * len(X))]
-    products = functools.reduce(np.add, parallel_map(lambda slab: slab @ slab.T, slabs))
+    products = row_products(X)
     inner = products.copy()
     # Centring leaves one direction of zero length, which the right-hand side has no part in.
     centring = np.ones(len(X)) if problem.weight is None else np.sqrt(problem.weight)

@@ -18,15 +18,21 @@ from tenfold.learners.linear.least_squares import LeastSquares
 from tenfold.native.threads import serial_blas, thread_limit
 
 
-class _LeastSquaresRegressor(MultiOutputMixin, Regressor, BaseEstimator):
-    _rules: ClassVar[dict[str, params.Rule]] = {
-        "fit_intercept": params.FLAG,
-        "copy_X": params.FLAG,
-        "tol": params.NON_NEGATIVE,
-        "positive": params.only(False),
-    }
+def list_of(rule: params.Rule) -> params.Rule:
+    return params.Rule(
+        lambda x: np.ndim(x) == 1 and len(x) > 0 and all(map(rule.allows, x)),
+        f"a list in which each is {rule.wording}",
+    )
+
+
+PENALTIES = list_of(params.NON_NEGATIVE)
+
+
+class SquaredErrorRegressor(Regressor, BaseEstimator):
+    """What the linear regressors that minimise squared error share."""
+
+    _rules: ClassVar[dict[str, params.Rule]]
     fit_intercept: bool
-    tol: float
 
     def predict(self, X: ArrayLike) -> Array:
         """X coef_ᵀ + intercept_."""
@@ -34,18 +40,16 @@ class _LeastSquaresRegressor(MultiOutputMixin, Regressor, BaseEstimator):
         matrix = check_features(self, X, reset=False, sparse=True)
         return linear_scores(matrix, self.coef_, self.intercept_)
 
-    def _pose(
+    def _check(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
-    ) -> tuple[LeastSquares, bool]:
-        """The problem, and whether y is one-dimensional."""
+    ) -> tuple[Matrix, Array, Array | None, bool]:
+        """X, y as columns, the weights, and whether y is one-dimensional."""
         params.check_params(self, self._rules)
         matrix = check_features(self, X, reset=True, sparse=True)
-        n_rows = matrix.shape[0]
-        target = check_target(self, y, n_rows, numeric=True, multi_output=True)
+        n_rows, several = matrix.shape[0], isinstance(self, MultiOutputMixin)
+        target = check_target(self, y, n_rows, numeric=True, multi_output=several)
         weight = check_weights(sample_weight, n_rows)
-        Y, max_iter = target.reshape(n_rows, -1), getattr(self, "max_iter", None)
-        problem = LeastSquares(matrix, Y, weight, self.fit_intercept, self.tol, max_iter)
-        return problem, target.ndim == 1
+        return matrix, target.reshape(n_rows, -1), weight, target.ndim == 1
 
     def _keep(self, coef: Array, intercept: Array, dtype: np.dtype, flat: bool) -> None:
         coef, intercept = np.ascontiguousarray(coef.T, dtype), intercept.astype(dtype)
@@ -56,6 +60,24 @@ class _LeastSquaresRegressor(MultiOutputMixin, Regressor, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+class _LeastSquaresRegressor(MultiOutputMixin, SquaredErrorRegressor):
+    _rules: ClassVar[dict[str, params.Rule]] = {
+        "fit_intercept": params.FLAG,
+        "copy_X": params.FLAG,
+        "tol": params.NON_NEGATIVE,
+        "positive": params.only(False),
+    }
+    tol: float
+
+    def _pose(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> tuple[LeastSquares, bool]:
+        """The problem, and whether y is one-dimensional."""
+        matrix, Y, weight, flat = self._check(X, y, sample_weight)
+        max_iter = getattr(self, "max_iter", None)
+        return LeastSquares(matrix, Y, weight, self.fit_intercept, self.tol, max_iter), flat
 
 
 class LinearRegression(_LeastSquaresRegressor):
@@ -136,10 +158,7 @@ class Ridge(_LeastSquaresRegressor):
     path_parameter, path_falls = "alpha", True
     _rules: ClassVar = _LeastSquaresRegressor._rules | {
         "alpha": params.NON_NEGATIVE
-        | params.Rule(
-            lambda x: np.ndim(x) == 1 and all(map(params.NON_NEGATIVE.allows, x)),
-            "one such number for each target",
-        ),
+        | params.Rule(PENALTIES.allows, "one such number for each target"),
         "max_iter": params.NONE | params.integer(1),
         "solver": params.one_of("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga"),
         "random_state": params.SEED,
@@ -175,14 +194,9 @@ class Ridge(_LeastSquaresRegressor):
         alphas = np.ravel(self.alpha).astype(np.float64)
         if len(alphas) not in (1, n_targets):
             raise ValueError(f"alpha has {len(alphas)} values, but y has {n_targets} targets.")
-        coef, intercept = np.empty((self.n_features_in_, n_targets)), np.empty(n_targets)
-        self.n_iter_ = np.empty(n_targets, np.int32)
-        for alpha in set(alphas.tolist()):
-            solution, targets = problem.solve(alpha), np.broadcast_to(alphas == alpha, n_targets)
-            coef[:, targets] = solution.coef[:, targets]
-            intercept[targets] = solution.intercept[targets]
-            self.solver_, self.n_iter_[targets] = solution.method, solution.n_iter
-        self._keep(coef, intercept, problem.X.dtype, flat)
+        solution = problem.solve_each(alphas)
+        self.solver_, self.n_iter_ = solution.method, np.full(n_targets, solution.n_iter, np.int32)
+        self._keep(solution.coef, solution.intercept, problem.X.dtype, flat)
         if n_targets == 1:
             self.coef_ = self.coef_.ravel()
         return self
@@ -193,8 +207,9 @@ class Ridge(_LeastSquaresRegressor):
         """A fitted copy for each `alpha` in `values`, from one pass over the rows."""
         posed = clone(self)
         problem, flat = posed._pose(X, y, sample_weight)
+        problem.n_penalties = len(values)
         for alpha in values:
+            self._rules["alpha"].check("alpha", alpha, type(self).__name__)
             model = copy.copy(posed)
             model.alpha = alpha
-            params.check_params(model, self._rules)
             yield model._solve(problem, flat)

@@ -1,0 +1,136 @@
+"""Minimising a smooth loss with an elastic-net penalty, by proximal Newton steps.
+
+Each step replaces the loss by its quadratic expansion in one output's coefficients, which is a
+weighted lasso, and runs coordinate descent on that. With several outputs, the steps take turns.
+"""
+
+from collections import deque
+
+import numpy as np
+
+from tenfold.core.arrays import Array
+from tenfold.core.checks import refuse_non_finite
+from tenfold.core.optimisers import Minimum
+from tenfold.core.shards import Rows
+from tenfold.learners.linear.coordinate import Penalty, Stop
+from tenfold.learners.linear.design import float64_blocks, linear_scores
+from tenfold.learners.linear.penalised import PenalisedLoss
+from tenfold.learners.linear.working_set import WorkingSets
+
+_INNER_STOP, _MOST_SWEEPS = Stop(share=3e-4), 300
+_MOST_BACKTRACKS, _SUFFICIENT_DECREASE = 30, 1e-2
+_LEAST_CURVATURE = 1e-10
+# A fall below this share of the objective cannot be told from rounding.
+_ROUNDING = 1e-15
+_MEMORY = 8
+
+
+class ProximalNewton:
+    """Minimises the `objective`'s loss plus a penalty. Points are those of `PenalisedLoss`."""
+
+    def __init__(self, objective: PenalisedLoss, penalty: Penalty, start: Array) -> None:
+        self.objective, self.penalty = objective, penalty
+        refuse_non_finite(objective.X, objective.spread)
+        self.sets = WorkingSets(objective.X, objective.spread)
+        self.point, self.raw = start.copy(), self._scores(start)
+        self.value = self._value(self.point, self.raw)
+
+    def minimise(self, *, tol: float, max_iter: int) -> Minimum:
+        """It stops when a round of steps expects the objective to fall by under tol² of itself."""
+        history: deque[tuple[Array, Array]] = deque(maxlen=_MEMORY)
+        for iteration in range(max_iter):
+            before = self.point.copy()
+            expected = sum(self._step(output) for output in range(len(before)))
+            if expected <= max(tol**2, _ROUNDING) * self.value:
+                return Minimum(self.point, iteration + 1, True)
+            if len(before) > 1:
+                self._remove_common_shift()
+                history.append((self.point.copy(), self.point - before))
+                self._extrapolate(history)
+        return Minimum(self.point, max_iter, False)
+
+    def _scores(self, point: Array) -> Array:
+        coef, intercept = self.objective.from_point(point)
+        return np.ascontiguousarray(linear_scores(self.objective.X, coef, intercept).T)
+
+    def _value(self, point: Array, raw: Array) -> float:
+        o = self.objective
+        return o.loss.total(o.y, raw, o.weight) + self.penalty.of(point[:, :-1])
+
+    def _step(self, output: int) -> float:
+        """Move one output's coefficients, and return the fall that the slope promised."""
+        direction, promised = self._direction(output)
+        if not promised > 0:
+            return 0.0
+        change = self._scores(direction[None])[0]
+        point, raw = self.point[output].copy(), self.raw[output].copy()
+        for length in 0.5 ** np.arange(_MOST_BACKTRACKS):
+            self.point[output], self.raw[output] = point + length * direction, raw + length * change
+            value = self._value(self.point, self.raw)
+            if value <= self.value * (1 + _ROUNDING) - _SUFFICIENT_DECREASE * length * promised:
+                self.value = value
+                return promised
+        # No step helps any more: the rest is rounding.
+        self.point[output], self.raw[output] = point, raw
+        return 0.0
+
+    def _direction(self, output: int) -> tuple[Array, float]:
+        o, coef = self.objective, self.point[output, :-1]
+        gradient, hessian = np.empty_like(self.raw), np.empty_like(self.raw)
+        o.loss.weighted_derivatives(o.y, self.raw, o.weight, gradient, hessian)
+        floor = _LEAST_CURVATURE * (1.0 if o.weight is None else o.weight)
+        terms = np.stack([gradient[output], hessian[output] + floor])
+        (slope, curvature), sums = terms.sum(axis=1), self._column_sums(terms)
+        # The intercept has no penalty, so it drops out if columns are centred by the curvature.
+        centre = sums[1] / curvature * o.fit_intercept
+        pull = centre * slope - sums[0]
+        new = coef.copy()
+        if len(columns := self.sets.choose(self.sets.excess(coef, pull, self.penalty))):
+            quadratic, part = self.sets.quadratic(columns, centre, terms[1]), coef[columns]
+            quadratic.descend(part, pull[columns], self.penalty, _INNER_STOP, _MOST_SWEEPS)
+            new[columns] = part
+        step, shift = new - coef, -slope / curvature * o.fit_intercept
+        promised = pull @ step - slope * shift + self.penalty.of(coef) - self.penalty.of(new)
+        return np.append(step, shift + (o.centre - centre) @ step), float(promised)
+
+    def _column_sums(self, terms: Array) -> Array:
+        """terms @ X."""
+        parts = self.objective.shards.parts
+        starts = np.cumsum([0, *(part.stop - part.start for part in parts)])
+        offsets = {id(part): start - part.start for part, start in zip(parts, starts, strict=False)}
+
+        def shard_sums(rows: Rows) -> Array:
+            own = terms[:, offsets[id(rows)] :]
+            return sum(own[:, block.start : block.stop] @ X for X, block in float64_blocks(rows))
+
+        return self.objective.shards.sum(shard_sums)
+
+    def _remove_common_shift(self) -> None:
+        """Softmax ignores a shift of all classes alike, so take the one with the least penalty."""
+        coef, (l1, l2, _) = self.point[:, :-1], self.penalty
+        used = np.flatnonzero(coef.any(axis=0))
+        ordered, count = np.sort(coef[:, used], axis=0), len(coef)
+        if l2 == 0:
+            shift = np.clip(0, ordered[(count - 1) // 2], ordered[count // 2])
+        else:
+            # The minimum is the median of the kinks, and of the stationary points between them.
+            between = ordered.mean(axis=0) + l1 / l2 * np.linspace(-1, 1, count + 1)[:, None]
+            shift = np.median(np.vstack([ordered, between]), axis=0)
+        coef[:, used] -= shift
+        self.point[:, -1] -= self.point[:, -1].mean()
+
+    def _extrapolate(self, history: deque[tuple[Array, Array]]) -> None:
+        """Anderson acceleration: mix the latest points so that their moves would cancel."""
+        used = np.append(self.point[:, :-1].any(axis=0), True)
+        points, moves = (np.array([pair[i][:, used] for pair in history]) for i in (0, 1))
+        moves = (moves * np.append(self.sets.deviation, 1)[used]).reshape(len(moves), -1)
+        changes = moves[-1] - moves[:-1]
+        shares = np.linalg.lstsq(changes @ changes.T, changes @ moves[-1], rcond=1e-10)[0]
+        mixed = points[-1] - np.tensordot(shares, points[-1] - points[:-1], 1)
+        mixed[:, :-1] *= mixed[:, :-1] * points[-1, :, :-1] > 0
+        point = self.point.copy()
+        point[:, used] = mixed
+        raw = self._scores(point)
+        self.value = self._value(self.point, self.raw)
+        if (value := self._value(point, raw)) < self.value:
+            self.point, self.raw, self.value = point, raw, value

@@ -1,0 +1,32 @@
+"""What the learners that choose their own penalty share."""
+
+from typing import Any
+
+from sklearn.model_selection import check_cv
+
+from tenfold.core import params
+from tenfold.core.arrays import Array, Matrix
+from tenfold.selection.folds import Fold
+from tenfold.selection.scorers import Scorer, takes_weights
+
+CV = (
+    params.NONE
+    | params.integer(2)
+    | params.Rule(
+        lambda x: not isinstance(x, str) and (hasattr(x, "split") or hasattr(x, "__iter__")),
+        "a splitter or a list of splits",
+    )
+)
+
+
+def folds_of(cv: Any, X: Matrix, y: Array, groups: Any, *, classifier: bool = False) -> list[Fold]:
+    folds = list(check_cv(cv, y, classifier=classifier).split(X, y, groups))
+    if not folds or not all(len(train) and len(test) for train, test in folds):
+        raise ValueError("cv must give at least one split, with training and test rows in each.")
+    return folds
+
+
+def weighted_score(scorer: Scorer, model: Any, X: Any, y: Array, weight: Array | None) -> float:
+    if weight is None or not takes_weights(scorer, model):
+        return float(scorer(model, X, y))
+    return float(scorer(model, X, y, sample_weight=weight))
