@@ -29,7 +29,7 @@ def data(rng):
     return X, X[:, 0] + np.sin(X[:, 1]) - X[:, 3] / 2 + rng.normal(size=120)
 
 
-def assert_as_lone_fits(model, grid, X, y, fit=None, **options):
+def assert_as_lone_fits(model, grid, X, y, fit=None, atol=1e-5, **options):
     """scikit-learn's search fits each candidate alone."""
     options = {"cv": 3, "return_train_score": True} | options
     got, expected = (
@@ -41,8 +41,8 @@ def assert_as_lone_fits(model, grid, X, y, fit=None, **options):
         if key.startswith("param_"):
             assert got.cv_results_[key].tolist() == column.tolist()
         elif key.startswith(("split", "mean_te", "std_te")):
-            np.testing.assert_allclose(got.cv_results_[key], column, atol=1e-5, err_msg=key)
-    if hasattr(expected, "best_index_"):
+            np.testing.assert_allclose(got.cv_results_[key], column, atol=atol, err_msg=key)
+    if options.get("refit", True):
         assert got.best_params_ == expected.best_params_
     return got, expected
 
@@ -110,6 +110,12 @@ def test_a_step_that_overwrites_its_input_does_not_reach_other_candidates(data):
         np.testing.assert_allclose(got[f"mean_{side}_score"], alone[f"{side}_score"].mean())
 
 
+def test_a_users_scorer_gets_rows_that_no_other_has_overwritten(data):
+    model = make_pipeline(FunctionTransformer(double_in_place), tenfold.Ridge())
+    options = {"scoring": lambda model, X, y: model.score(X, y), "return_train_score": False}
+    assert_as_lone_fits(model, {"ridge__alpha": ALPHAS}, *data, refit=False, **options)
+
+
 @pytest.mark.filterwarnings("ignore")
 def test_training_scores_see_what_transform_gives(data):
     model = make_pipeline(TargetEncoder(cv=theirs.KFold(3)), tenfold.Ridge())
@@ -148,6 +154,14 @@ def test_boosting_rounds_with_and_without_early_stopping(n_classes, data):
     assert_as_lone_fits(model, grid, X, y, scoring=scoring, refit=False)
 
 
+@pytest.mark.parametrize("name", ["Lasso", "ElasticNet", "LinearSVC", "SVC", "SVR"])
+def test_a_warm_path_agrees_to_the_solvers_tolerance(name, data):
+    model, (X, y) = getattr(tenfold, name)(), data
+    y, scoring = (y > 0, "roc_auc") if name.endswith("C") else (y, None)
+    grid = {model.path_parameter: [1, 0.01, 0.1, 10]}
+    assert_as_lone_fits(model, grid, X, y, scoring=scoring, refit=False, atol=3e-3)
+
+
 class Shifted(tenfold.Ridge):
     def fit(self, X, y):
         return super().fit(X, y + 1)
@@ -166,7 +180,7 @@ def test_unseeded_models_follow_the_global_seed_at_any_thread_count(data, monkey
         assert score == alone.mean()
 
 
-@pytest.mark.filterwarnings("ignore:.*(fits failed|non-finite)")
+@pytest.mark.filterwarnings("ignore")
 def test_a_failing_candidate_leaves_the_rest_of_its_path(data):
     X, y, grid = data[0], data[1] > 0, {"C": [1, -1, "big", 0.1, 0]}
     with pytest.warns(FitFailedWarning, match="9 of 15 fits failed"):

@@ -73,7 +73,8 @@ def offers(learner: Any, method: str, parameter: str) -> bool:
 
 def runs_to_convergence(learner: Any) -> bool:
     """Whether `tol` and `max_iter` are as strict as by default, so the start does not matter."""
-    defaults = _defaults(type(learner))
+    cls: type = type(learner)
+    defaults = _defaults(cls)
     return all(
         _limit(getattr(learner, name)) * sign >= _limit(defaults[name]) * sign
         for name, sign in (("tol", -1), ("max_iter", 1))

@@ -131,7 +131,7 @@ def _grow(chains: dict[int, list[_Step]], blueprints: dict[Hashable, Blueprint])
         if parameter:
             values[index] = step.params[parameter]
             step = step._replace(params={k: v for k, v in step.params.items() if k != parameter})
-        key = (step.key, "shared" if rest else "path" if parameter else index)
+        key: Hashable = (step.key, "shared" if rest else "path" if parameter else index)
         groups[key].append(index)
         heads[key] = step
 

@@ -16,10 +16,9 @@ from sklearn.utils import indexable
 from tenfold.core import params as rules
 from tenfold.core.arrays import Array
 from tenfold.core.checks import draw_seed
-from tenfold.core.paths import is_own
 from tenfold.native.threads import serial_blas, thread_count, thread_limit
 from tenfold.selection.branches import Branch, Candidate, arrange
-from tenfold.selection.folds import Data, Split, map_unless_brief
+from tenfold.selection.folds import Data, Split, ends_in_own, map_unless_brief
 from tenfold.selection.scorers import SCORING, own_score, scorers_for, takes_weights
 from tenfold.selection.trials import Job, Outcome, run_trial
 
@@ -93,7 +92,7 @@ class Validation:
             raises=error_score == "raise",
             step_names=[name for name, _ in getattr(self.estimator, "steps", [])],
             # Another library's estimator may have threads of its own.
-            threaded=self.n_jobs is not None or all(map(_ends_in_own, last_steps)),
+            threaded=self.n_jobs is not None or all(map(ends_in_own, last_steps)),
             config=get_config(),
         )
         with thread_limit(self.n_jobs), serial_blas if job.threaded else contextlib.nullcontext():
@@ -113,12 +112,6 @@ def _only_converts(data: Any) -> bool:
     return hasattr(data, "__array__") and not hasattr(data, "shape")
 
 
-def _ends_in_own(estimator: Any) -> bool:
-    return (
-        _ends_in_own(estimator.steps[-1][1]) if hasattr(estimator, "steps") else is_own(estimator)
-    )
-
-
 def _run(job: Job, splits: Sequence[Split], roots: list[Branch]) -> list[list[Outcome]]:
     units = [(split, root) for split in splits for root in roots]
     # A few units with many final steps each are shared out more evenly from within.
@@ -128,12 +121,11 @@ def _run(job: Job, splits: Sequence[Split], roots: list[Branch]) -> list[list[Ou
         lambda unit: run_trial(job, *unit),
         units,
         job.data.shape if job.threaded and not from_within else None,
-        len(roots[0].candidates),
     )
     outcomes: list[list[Outcome]] = [[] for root in roots for _ in root.candidates]
-    for (_, root), result in zip(units, results, strict=True):
-        for index, outcome in zip(root.candidates, result, strict=True):
-            outcomes[index].append(outcome)
+    indices = [index for _, root in units for index in root.candidates]
+    for index, outcome in zip(indices, results, strict=True):
+        outcomes[index].append(outcome)
     return outcomes
 
 

@@ -70,18 +70,19 @@ def map_folds(function: Callable[[T], R], folds: Sequence[T], shape: Sequence[in
 
 
 def map_unless_brief(
-    function: Callable[[T], R], items: Sequence[T], shape: Sequence[int] | None, n_fits: int
+    function: Callable[[T], list[R]], items: Sequence[T], shape: Sequence[int] | None
 ) -> list[R]:
-    """`map_folds`, unless there is no `shape`, or the first item's `n_fits` prove to be brief."""
-    if shape is None or len(items) < 2:
-        return [function(item) for item in items]
-    if math.prod(shape) >= _SMALL_CELLS:
-        return map_folds(function, items, shape)
-    start = perf_counter()
-    first = function(items[0])
-    if perf_counter() - start < n_fits * _BRIEF_SECONDS:
-        return [first, *map(function, items[1:])]
-    return [first, *map_folds(function, items[1:], shape)]
+    """The joined results of `map_folds`, one for each fit. With no `shape`, no threads."""
+    if shape is None:
+        return [result for item in items for result in function(item)]
+    results: list[R] = []
+    n_done, are_brief = 0, math.prod(shape) < _SMALL_CELLS
+    while are_brief and n_done < len(items):
+        start, latest = perf_counter(), function(items[n_done])
+        are_brief = perf_counter() - start < len(latest) * _BRIEF_SECONDS
+        results += latest
+        n_done += 1
+    return results + [each for part in map_folds(function, items[n_done:], shape) for each in part]
 
 
 def map_for(
@@ -96,11 +97,18 @@ def map_for(
     Another library's estimator may have threads of its own, or share a random generator.
     """
     N_JOBS.check("n_jobs", n_jobs, "this function")
-    final = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
-    if n_jobs is None and not is_own(final):
+    if n_jobs is None and not ends_in_own(estimator):
         return [function(item) for item in items]
     with thread_limit(n_jobs):
         return map_folds(function, items, shape)
+
+
+def ends_in_own(estimator: Any) -> bool:
+    """Whether the learner inside any pipelines and searches is Tenfold's."""
+    if hasattr(estimator, "steps"):
+        return ends_in_own(estimator.steps[-1][1])
+    inner = getattr(estimator, "estimator", None)
+    return is_own(estimator) and (inner is None or ends_in_own(inner))
 
 
 def take_rows(data: Any, rows: Array) -> Any:

@@ -15,6 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from tenfold.core import params as rules
 from tenfold.core.checks import check_fitted
 from tenfold.core.wording import counted, listing
+from tenfold.native.threads import thread_limit
 from tenfold.selection.branches import Candidate
 from tenfold.selection.engine import CV, ERROR_SCORE, ESTIMATOR, Validation, tabulate
 from tenfold.selection.scorers import ONE_SCORING, SCORING, scorers_for
@@ -122,7 +123,8 @@ class BaseSearch(MetaEstimatorMixin, BaseEstimator):
     def _refit(self, validation: Validation) -> None:
         data, start = validation.data, perf_counter()
         best = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
-        best.fit(data.X, *(() if data.y is None else (data.y,)), **data.params)
+        with thread_limit(self.n_jobs):
+            best.fit(data.X, data.y, **data.params)
         self.best_estimator_, self.refit_time_ = best, perf_counter() - start
 
     def _require_refit(self, name: str) -> None:

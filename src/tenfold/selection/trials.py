@@ -109,13 +109,11 @@ class _Trial:
             return [Outcome(error=self._caught(error)) for _ in branch.candidates]
         share = (perf_counter() - start) / len(branch.candidates)
         children = branch.children
-        groups = map_unless_brief(
+        outcomes = map_unless_brief(
             lambda child: self.run(child, onward, is_shared=is_shared or len(children) > 1),
             children,
             self.job.data.shape if self.job.threaded else None,
-            len(children[0].candidates),
         )
-        outcomes = [outcome for group in groups for outcome in group]
         for outcome in outcomes:
             outcome.fit_time += share
         return outcomes
@@ -141,8 +139,7 @@ class _Trial:
         if setting:
             model.set_params(**setting)
         try:
-            target = () if inputs.y is None and not branch.blueprint.name else (inputs.y,)
-            model.fit(inputs.X, *target, **within(branch.blueprint.prefix, self.params))
+            model.fit(inputs.X, inputs.y, **within(branch.blueprint.prefix, self.params))
         except Exception as error:
             return Outcome(fit_time=perf_counter() - start, error=self._caught(error))
         return self._score(branch, model, inputs, start, forgiving=not self.job.raises)
@@ -166,7 +163,8 @@ class _Trial:
                 models = None if model is None else models
             if value not in found:
                 found[value] = self._fit_alone(branch, inputs, {parameter: value})
-        return [copy.copy(found[value]) for value in branch.values]
+        outcomes = [found[value] for value in branch.values]
+        return outcomes if len(values) == len(outcomes) else list(map(copy.copy, outcomes))
 
     def _models(self, branch: Branch, inputs: _Inputs, values: list[Any]) -> Iterator[Any]:
         learner = branch.blueprint.make(self.seed)
@@ -187,6 +185,9 @@ class _Trial:
             model = Pipeline([(name, steps.get(name, "passthrough")) for name in job.step_names])
         outcome = Outcome(fit_time=fitted_at - start, model=model if job.keeps_models else None)
         for side, (X, y, weight) in inputs.sides.items():
+            if job.needs_whole and (inputs.fitted or branch.values):
+                # Other candidates need these rows, which the steps or the scorer may write over.
+                X = copy.deepcopy(X)
             for name, scorer in job.scorers.items():
                 weights = {"sample_weight": weight} if name in job.weighted else {}
                 try:
