@@ -30,7 +30,7 @@ def table(rng, n_classes=0, n_rows=300):
 
 
 def unscaled(X):
-    return (X + [0, 50, -20, 1000, 3]) * [1e-3, 1, 1e4, 10, 0.1]
+    return (X + np.array([0, 50, -20, 1000, 3])) * [1e-3, 1, 1e4, 10, 0.1]
 
 
 def suggested(message, name):

@@ -94,8 +94,8 @@ class Machine:
         if self._last is not None:
             start = objective.to_point(self._last.coef[None], np.array([self._last.intercept]))
         if self.settings.penalty == "l1":
-            solver = ProximalNewton(objective)
-            minimum = solver.minimise(Penalty(1 / C, 0.0), start, tol=tol, max_iter=max_iter)
+            solver = ProximalNewton(objective, Penalty(1 / C, 0.0), start)
+            minimum = solver.minimise(tol=tol, max_iter=max_iter)
         else:
             objective.penalty = 1 / C
             minimum = quasi_newton(objective, start, tol=tol, max_iter=max_iter)

@@ -9,7 +9,7 @@ from tenfold.learners.linear.penalised import PenalisedLoss
 
 
 class PrimalObjective(PenalisedLoss):
-    """`PenalisedLoss` plus penalty (b / scaling)² / 2: the intercept is a constant column's slope."""
+    """`PenalisedLoss` plus penalty (b / scaling)² / 2: b is a constant column's slope."""
 
     scaling = 1.0
 

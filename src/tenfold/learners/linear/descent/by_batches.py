@@ -87,7 +87,12 @@ class BatchDescent:
             shuffle(order, self.seed + int(self._step))
         row_share = len(order) / float(objective.total_weight) / size
         rule = _Rule(
-            land.row_loss, land.softmax, *land.penalty, self.momentum or 0.0, int(size), row_share
+            land.row_loss,
+            land.softmax,
+            *land.penalty[:2],
+            self.momentum or 0.0,
+            int(size),
+            row_share,
         )
         weight = np.empty(0) if objective.weight is None else objective.weight
         data = (*land.rows, objective.y, weight, objective.centre, land.shares)

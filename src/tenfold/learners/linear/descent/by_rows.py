@@ -7,7 +7,7 @@ import numpy as np
 from tenfold.core.arrays import Array
 from tenfold.core.row_losses import row_loss
 from tenfold.core.steps import Schedule, rate_at, shuffle
-from tenfold.learners.linear.descent.problem import Penalty
+from tenfold.learners.linear.coordinate import Penalty
 from tenfold.learners.linear.rows import (
     FlatRows,
     add_row,
@@ -69,7 +69,7 @@ class RowDescent:
         for part in stretches(order, len(rows.values) / len(y)):
             loss += _step_by_rows(*rows, y, weight, part, self.rule, schedule, self.step, *state)
             self.step += len(part)
-        return loss / len(order) + Penalty(self.rule.l1, self.rule.l2)(self.point[:-1])
+        return loss / len(order) + Penalty(self.rule.l1, self.rule.l2).of(self.point[:-1])
 
 
 @kernel

@@ -24,7 +24,7 @@ from tenfold.learners.linear.base import (
 )
 from tenfold.learners.linear.descent.by_batches import BatchDescent
 from tenfold.learners.linear.descent.landscape import Landscape
-from tenfold.learners.linear.descent.problem import RULES, Penalty, round_down
+from tenfold.learners.linear.descent.problem import RULES, penalty_of, round_down
 from tenfold.native.threads import serial_blas
 
 _AUTO = params.one_of("auto")
@@ -46,7 +46,7 @@ class _GradientDescent(BaseEstimator):
         auto = self.learning_rate == "auto"
         with serial_blas, np.errstate(over="ignore", invalid="ignore"):
             land = Landscape(
-                X, y, weight, self.loss, n_classes, Penalty.of(self), self.fit_intercept, auto
+                X, y, weight, self.loss, n_classes, penalty_of(self), self.fit_intercept, auto
             )
             size = min(self.batch_size or len(y), len(y))
             steady = land.smooth and size == len(y)

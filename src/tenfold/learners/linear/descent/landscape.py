@@ -11,7 +11,7 @@ from tenfold.core.errors import InputError
 from tenfold.core.losses import Loss, Pinball, SquaredError, log_loss_for
 from tenfold.core.row_losses import ROW_LOSSES, Hinge
 from tenfold.core.shards import shard_rows
-from tenfold.learners.linear.descent.problem import Penalty
+from tenfold.learners.linear.coordinate import Penalty
 from tenfold.learners.linear.penalised import PenalisedLoss
 from tenfold.learners.linear.rows import FlatRows, check_indices
 

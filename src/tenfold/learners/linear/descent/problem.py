@@ -1,12 +1,10 @@
-"""What descent minimises, and the words for a learning rate that fails."""
+"""The parameters that all kinds of descent share."""
 
 import math
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from tenfold.core import params
-from tenfold.core.arrays import Array
+from tenfold.learners.linear.coordinate import Penalty
 
 RULES = {
     "penalty": params.one_of("l2", "l1", "elasticnet", None),
@@ -24,23 +22,12 @@ RULES = {
 BLOWN_UP = 1e6
 
 
-class Penalty(NamedTuple):
-    """l1 ‖β‖₁ + l2 ‖β‖² / 2."""
-
-    l1: float
-    l2: float
-
-    @classmethod
-    def of(cls, model: Any) -> "Penalty":
-        share = {"l1": 1.0, "elasticnet": model.l1_ratio}.get(model.penalty, 0.0)
-        if share is None:
-            raise ValueError("l1_ratio must be set when penalty is 'elasticnet'.")
-        alpha = 0.0 if model.penalty is None else model.alpha
-        return cls(float(alpha * share), float(alpha * (1 - share)))
-
-    def __call__(self, coef: Array) -> float:
-        absolute = np.abs(coef).sum() if self.l1 else 0.0
-        return float(self.l1 * absolute + self.l2 * np.square(coef).sum() / 2)
+def penalty_of(model: Any) -> Penalty:
+    share = {"l1": 1.0, "elasticnet": model.l1_ratio}.get(model.penalty, 0.0)
+    if share is None:
+        raise ValueError("l1_ratio must be set when penalty is 'elasticnet'.")
+    alpha = 0.0 if model.penalty is None else model.alpha
+    return Penalty(float(alpha * share), float(alpha * (1 - share)))
 
 
 def round_down(rate: float) -> float:

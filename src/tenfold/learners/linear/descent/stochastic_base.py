@@ -18,7 +18,7 @@ from tenfold.core.row_losses import ROW_LOSSES
 from tenfold.core.shards import take
 from tenfold.core.steps import Epoch, Plateau, Schedule, descend
 from tenfold.learners.linear.descent.by_rows import RowDescent, Rule
-from tenfold.learners.linear.descent.problem import BLOWN_UP, RULES, Penalty, round_down
+from tenfold.learners.linear.descent.problem import BLOWN_UP, RULES, penalty_of, round_down
 from tenfold.learners.linear.rows import FlatRows, check_indices
 from tenfold.native.threads import parallel_map, serial_blas
 
@@ -90,7 +90,8 @@ class StochasticDescent(BaseEstimator):
             with np.errstate(over="ignore", invalid="ignore"):
                 return self._descend(descent, task, output, rows, split, seed, max_iter)
 
-        outcomes = parallel_map(learn, range(task.n_outputs))
+        with serial_blas:
+            outcomes = parallel_map(learn, range(task.n_outputs))
         with np.errstate(over="ignore"):
             answers = np.array([outcome.descent.answer for outcome in outcomes], task.X.dtype)
         if not np.isfinite(answers).all():
@@ -125,8 +126,7 @@ class StochasticDescent(BaseEstimator):
             refuse_non_finite(task.X, loss)
             if held is None:
                 return Epoch(loss)
-            with serial_blas:
-                scores = held[0] @ descent.point[:-1] + descent.point[-1]
+            scores = held[0] @ descent.point[:-1] + descent.point[-1]
             refuse_non_finite(held[0], scores)
             return Epoch(self._validation_loss(y[held[1]], scores, take(task.weight, held[1])))
 
@@ -139,7 +139,7 @@ class StochasticDescent(BaseEstimator):
         return Rule(
             ROW_LOSSES[self.loss],
             float(self.epsilon),
-            *Penalty.of(self),
+            *penalty_of(self)[:2],
             intercept_rate if self.fit_intercept else 0.0,
             float(self.average) or math.inf,
         )
