@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse, stats
+from sklearn import config_context
 from sklearn import model_selection as theirs
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.cluster import KMeans
@@ -196,6 +197,12 @@ def test_kernel_matrices_and_no_target(data):
     X, y = data
     assert_as_lone_fits(SVC(kernel="precomputed"), {"C": [0.01, 1]}, X @ X.T, y > 0)
     assert_as_lone_fits(KMeans(random_state=0), {"n_clusters": [2, 3]}, X, None)
+
+
+def test_routed_metadata_is_refused(data):
+    search = tenfold.GridSearchCV(tenfold.Ridge(), {"alpha": ALPHAS})
+    with config_context(enable_metadata_routing=True), pytest.raises(ValueError, match="route"):
+        search.fit(*data, sample_weight=np.ones(120))
 
 
 def test_refit(data):

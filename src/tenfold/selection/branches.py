@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, NamedTuple
 
-from sklearn import get_config
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
@@ -104,10 +103,8 @@ def _pipeline_steps(estimator: Any, candidate: Candidate, fit_params: Sequence[s
     if type(estimator) is not Pipeline or estimator.transform_input or estimator.verbose:
         return []
     templates = {name: candidate.get(name, step) for name, step in estimator.steps}
-    if (
-        len(templates) < len(estimator.steps)
-        or any(key.partition("__")[0] not in templates for key in (*candidate, *fit_params))
-        or (fit_params and get_config()["enable_metadata_routing"])
+    if len(templates) < len(estimator.steps) or any(
+        key.partition("__")[0] not in templates for key in (*candidate, *fit_params)
     ):
         return []
     steps = [_Step(name, step, within(f"{name}__", candidate)) for name, step in templates.items()]

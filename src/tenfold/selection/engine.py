@@ -49,6 +49,11 @@ class Validation:
     ) -> None:
         ESTIMATOR.check("estimator", estimator, "cross-validation")
         rules.N_JOBS.check("n_jobs", n_jobs, "cross-validation")
+        if params and get_config()["enable_metadata_routing"]:
+            raise ValueError(
+                "Tenfold does not route metadata. Set enable_metadata_routing=False, and address "
+                "a pipeline's fit parameters as <step>__<name>."
+            )
         self.estimator, self.n_jobs = estimator, n_jobs
         X, y, groups = indexable(X, y, groups)
         X, y = (np.asarray(each) if _only_converts(each) else each for each in (X, y))
