@@ -49,6 +49,16 @@ def weigh_classes(
     """Row weights times class weights. "balanced" gives every class the same total."""
     if class_weight is None:
         return weight
+    factors = class_factors(class_weight, classes, codes, weight)
+    return factors[codes] if weight is None else factors[codes] * weight
+
+
+def class_factors(
+    class_weight: dict | str | None, classes: Array, codes: Array, weight: Array | None
+) -> Array:
+    """Each class's weight."""
+    if class_weight is None:
+        return np.ones(len(classes))
     if isinstance(class_weight, dict):
         known = classes.tolist()
         unweighted = [label for label in known if label not in class_weight]
@@ -60,4 +70,4 @@ def weigh_classes(
     else:
         totals = np.bincount(codes, weight, len(classes))
         factors = totals.sum() / len(classes) / np.where(totals > 0, totals, np.inf)
-    return factors[codes] if weight is None else factors[codes] * weight
+    return factors

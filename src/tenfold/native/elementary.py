@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tenfold.native.jit import inline, signed, unsigned
-from tenfold.native.simd import fma, reinterpret
+from tenfold.native.simd import clamp, fma, reinterpret
 
 _LN2_HIGH, _LN2_LOW = 0.693145751953125, 1.4286068203094173e-06
 # Adding this to a float rounds it to an integer, which then sits in the low bits.
@@ -13,6 +13,11 @@ ROUNDER = 1.5 * 2.0**52
 ROUNDER_BITS = int(np.float64(ROUNDER).view(np.int64))
 _SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _EXP_SERIES = np.array([1 / math.factorial(power) for power in range(12, -1, -1)])
+_ROUNDER_32 = np.float32(1.5 * 2.0**23)
+# The quintic with the least relative error on ± log(2) / 2.
+_EXP_SERIES_32 = np.array(
+    [0.00829031265, 0.0418979303, 0.166676362, 0.499991495, 0.999999707, 1], np.float32
+)
 _ATANH_SERIES = np.array([2 / power for power in range(19, 0, -2)])
 
 
@@ -29,6 +34,20 @@ def exp(x: float) -> float:
         series = fma(series, rest, _EXP_SERIES[term])
     bits = reinterpret(series, np.int64) + (reinterpret(rounded, np.int64) << 52)
     return reinterpret(bits, np.float64)
+
+
+@inline
+def exp32(x: np.float32) -> np.float32:
+    """`exp` in float32, within 3e-7 of it, for x clamped to [-50, 50]."""
+    x = clamp(x, -50.0, 50.0)
+    rounded = fma(x, 1.4426950408889634, _ROUNDER_32)
+    doublings = rounded - _ROUNDER_32
+    rest = fma(doublings, -_LN2_LOW, fma(doublings, -_LN2_HIGH, x))
+    series = _EXP_SERIES_32[0]
+    for term in range(1, 6):
+        series = fma(series, rest, _EXP_SERIES_32[term])
+    bits = np.int32(reinterpret(series, np.int32) + (reinterpret(rounded, np.int32) << 23))
+    return reinterpret(bits, np.float32)
 
 
 @inline

@@ -18,6 +18,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 _INT32 = ir.IntType(32)
+_LINE_BITS = 512
 _intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic(prefer_literal=True)
 
 
@@ -72,13 +73,23 @@ def load(_: Any, array: Any, position: Any, lanes: Any) -> Any:
     if not isinstance(lanes, types.IntegerLiteral):
         return None
     vector = Vector(array.dtype, lanes.literal_value)
+    return vector(array, position, lanes), _loader(vector)
 
+
+@_intrinsic
+def load_line(_: Any, array: Any, position: Any) -> Any:
+    """The 64 bytes that start at `position`, so that one kernel serves float32 and float64."""
+    vector = Vector(array.dtype, _LINE_BITS // array.dtype.bitwidth)
+    return vector(array, position), _loader(vector)
+
+
+def _loader(vector: Vector) -> Callable[..., Any]:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _address(context, builder, signature, args, vector.lanes)
         pointer = context.get_value_type(vector).as_pointer()
         return builder.load(builder.bitcast(address, pointer), align=1)
 
-    return vector(array, position, lanes), build
+    return build
 
 
 @_intrinsic
@@ -117,6 +128,34 @@ def splat(_: Any, value: Any, lanes: Any) -> Any:
         return _broadcast(context, builder, args[0], value, vector)
 
     return vector(value, lanes), build
+
+
+@_intrinsic
+def splat_line(_: Any, array: Any, value: Any) -> Any:
+    """A vector like those that `load_line` takes from `array`, with `value` in each lane."""
+    vector = Vector(array.dtype, _LINE_BITS // array.dtype.bitwidth)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _broadcast(context, builder, args[1], value, vector)
+
+    return vector(array, value), build
+
+
+@_intrinsic
+def largest_lane(_: Any, vector: Any) -> Any:
+    """The largest of a power of two of float lanes, none of them NaN."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value, width = args[0], vector.lanes
+        while width := width // 2:
+            low, high = (
+                builder.shuffle_vector(value, value, _indices(range(start, start + width)))
+                for start in (0, width)
+            )
+            value = builder.select(builder.fcmp_ordered(">", low, high), low, high)
+        return builder.extract_element(value, _INT32(0))
+
+    return vector.dtype(vector), build
 
 
 @_intrinsic

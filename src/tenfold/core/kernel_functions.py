@@ -1,0 +1,223 @@
+"""Kernel functions k(x, z), between any rows and a fixed set of points."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from tenfold.core.arrays import Array, Matrix, round_up
+from tenfold.core.checks import refuse_non_finite
+from tenfold.core.distances import (
+    PRODUCT,
+    SQUARED_DISTANCE,
+    TILE_ROWS,
+    empty_tile,
+    fill_tile,
+    panels_per_tile,
+    to_panels,
+)
+from tenfold.core.shards import cut
+from tenfold.native.elementary import exp, exp32
+from tenfold.native.jit import inline, kernel, stage
+from tenfold.native.simd import add_any_order
+from tenfold.native.threads import parallel_map, stop_if_abandoned, thread_count
+
+NAMES = ("linear", "poly", "rbf", "sigmoid")
+_LINEAR, _POLY, _RBF, _SIGMOID = range(4)
+# Multiplications that repay waking a thread, and that one call may do before Ctrl-C is heard.
+_LEAST_WORK, _MOST_WORK = 3e6, 1e9
+_BLOCK_CELLS = 1 << 18
+
+
+class Formula(NamedTuple):
+    """x·z, (γ x·z + c)^degree, exp(-γ ‖x - z‖²) or tanh(γ x·z + c)."""
+
+    code: int
+    gamma: float
+    coef0: float
+    degree: int
+
+    @classmethod
+    def named(cls, name: str, gamma: float, coef0: float = 0, degree: int = 1) -> Self:
+        return cls(NAMES.index(name), float(gamma), float(coef0), int(degree))
+
+    def on_itself(self, X: Matrix) -> Array:
+        """k(x, x) for each row."""
+        values = np.zeros(X.shape[0]) if self.code == _RBF else squared_lengths(X)
+        _apply_to_all(self, values)
+        return values
+
+
+def squared_lengths(X: Matrix) -> Array:
+    if isinstance(X, np.ndarray):
+        return np.einsum("ij,ij->i", X, X, dtype=np.float64)
+    return np.asarray(X.multiply(X).sum(axis=1, dtype=np.float64)).ravel()
+
+
+def kernel_points(formula: Formula, points: Matrix, dtype: Any) -> "DensePoints | SparsePoints":
+    if isinstance(points, np.ndarray):
+        return DensePoints(formula, points, dtype)
+    return SparsePoints(formula, points)
+
+
+class DensePoints:
+    """Values are computed in `dtype`."""
+
+    def __init__(self, formula: Formula, points: Array, dtype: Any) -> None:
+        self.formula, self.dtype, (self.count, self.width) = formula, np.dtype(dtype), points.shape
+        # Distances do not depend on the origin, and float32 is finest near it.
+        moves = formula.code == _RBF and dtype == np.float32 != points.dtype and len(points)
+        self._origin = points.mean(axis=0) if moves else None
+        self._panels = to_panels(self.prepare(points))
+
+    def prepare(self, X: Matrix) -> Array:
+        if X.shape[1] != self.width:
+            raise ValueError(f"X has {X.shape[1]} columns, and the kernel's points {self.width}.")
+        rows = X if isinstance(X, np.ndarray) else X.toarray()
+        if self._origin is not None:
+            rows = rows - self._origin
+        return np.require(rows, self.dtype, "CW")
+
+    def fill(self, X: Matrix, out: Array, places: Array | None = None) -> None:
+        """out[places[i], j] = k(row i, point j). `out` is C-contiguous, and of `dtype`."""
+        places = np.arange(X.shape[0]) if places is None else places
+        self._for_blocks(X, lambda rows, at, tile: _fill(*rows, self.count, tile, out, places[at]))
+
+    def expand(self, X: Matrix, coef: Array) -> Array:
+        """Σⱼ coef[c, j] k(row i, point j), as (rows, len(coef))."""
+        padded = np.zeros((len(coef), round_up(self.count, self._panels.shape[2])), self.dtype)
+        padded[:, : self.count] = coef
+        sums = np.zeros((X.shape[0], len(coef)))
+        self._for_blocks(X, lambda rows, at, tile: _expand(*rows, tile, padded, sums[at]))
+        return sums
+
+    def _for_blocks(self, X: Matrix, function: Any) -> None:
+        def run(bounds: tuple[int, int]) -> None:
+            stop_if_abandoned()
+            at = slice(*bounds)
+            function((self.formula, self.prepare(X[at]), self._panels), at, empty_tile(self.dtype))
+
+        (n_rows, width), n_threads = X.shape, thread_count()
+        work = n_rows * self.count * (width + 16)
+        n_blocks = int(max(work / _MOST_WORK, n_rows * width / _BLOCK_CELLS)) + 1
+        if work > _LEAST_WORK:
+            n_blocks = round_up(n_blocks, min(n_threads, int(work / _LEAST_WORK) + 1))
+        parallel_map(run, cut(n_rows, n_blocks, TILE_ROWS))
+
+
+class SparsePoints:
+    """The same for sparse points, from SciPy's products in float64."""
+
+    def __init__(self, formula: Formula, points: Matrix) -> None:
+        self.formula, self.count = formula, points.shape[0]
+        self._columns = sparse.csr_array(points.T, dtype=np.float64)
+        self._lengths = squared_lengths(points)
+
+    def fill(self, X: Matrix, out: Array, places: Array | None = None) -> None:
+        where = np.arange(X.shape[0]) if places is None else places
+
+        def run(at: slice) -> None:
+            out[where[at], : self.count] = self._values(X[at])
+
+        parallel_map(run, self._blocks(X))
+
+    def expand(self, X: Matrix, coef: Array) -> Array:
+        def run(at: slice) -> Array:
+            return np.einsum("ij,cj->ic", self._values(X[at]), coef)
+
+        return np.vstack(parallel_map(run, self._blocks(X)))
+
+    def _blocks(self, X: Matrix) -> list[slice]:
+        size = max(1, _BLOCK_CELLS // max(self.count, 1))
+        return [slice(start, start + size) for start in range(0, X.shape[0], size)]
+
+    def _values(self, X: Matrix) -> Array:
+        values = (sparse.csr_array(X) @ self._columns).toarray()
+        if self.formula.code == _RBF:
+            values *= -2
+            values += self._lengths
+            values += squared_lengths(X)[:, None]
+            np.maximum(values, 0, out=values)
+        _apply_to_all(self.formula, values.reshape(-1))
+        return values
+
+
+def kernel_matrix(formula: Formula, X: Matrix, points: Matrix, dtype: Any = np.float64) -> Array:
+    """k(x, z) for every row x of X and every point z."""
+    refuse_non_finite(X, X.sum())
+    out = np.empty((X.shape[0], points.shape[0]), dtype)
+    kernel_points(formula, points, dtype).fill(X, out)
+    return out
+
+
+@stage
+def _apply(formula: Formula, values: Array) -> None:
+    """Turn products or squared distances into kernel values."""
+    gamma, coef0 = values.dtype.type(formula.gamma), values.dtype.type(formula.coef0)
+    if formula.code == _RBF and values.itemsize == 4:
+        for j in range(len(values)):
+            values[j] = exp32(np.float32(-gamma * values[j]))
+    elif formula.code == _RBF:
+        for j in range(len(values)):
+            values[j] = exp(-formula.gamma * values[j])
+    elif formula.code == _SIGMOID:
+        for j in range(len(values)):
+            values[j] = 1 - 2 / (exp(2 * (formula.gamma * values[j] + formula.coef0)) + 1)
+    elif formula.code == _POLY:
+        for j in range(len(values)):
+            values[j] = _power(gamma * values[j] + coef0, formula.degree, values.dtype.type(1))
+
+
+@inline
+def _power(base: float, degree: int, one: float) -> float:
+    """Degrees up to 3 need no loop, so that the caller's can be vectorised."""
+    result = (base if degree & 1 else one) * (base * base if degree & 2 else one)
+    if degree > 3:
+        for _ in range(degree >> 2):
+            result *= base * base * base * base
+    return result
+
+
+@kernel
+def _apply_to_all(formula: Formula, values: Array) -> None:
+    _apply(formula, values)
+
+
+@inline
+def _measure(formula: Formula) -> int:
+    return SQUARED_DISTANCE if formula.code == _RBF else PRODUCT
+
+
+@kernel
+def _fill(
+    formula: Formula, rows: Array, panels: Array, count: int, tile: Array, out: Array, places: Array
+) -> None:
+    step, lanes = panels_per_tile(panels), panels.shape[2]
+    for panel in range(0, len(panels), step):
+        some, start = panels[panel : panel + step], panel * lanes
+        for first in range(0, len(rows), TILE_ROWS):
+            fill_tile(_measure(formula), rows, first, some, tile)
+            for row in range(min(TILE_ROWS, len(rows) - first)):
+                values, target = tile[row, : len(some) * lanes], out[places[first + row], start:]
+                _apply(formula, values)
+                for j in range(min(len(values), count - start)):
+                    target[j] = values[j]
+
+
+@kernel
+def _expand(
+    formula: Formula, rows: Array, panels: Array, tile: Array, coef: Array, sums: Array
+) -> None:
+    step, lanes = panels_per_tile(panels), panels.shape[2]
+    for panel in range(0, len(panels), step):
+        some, start = panels[panel : panel + step], panel * lanes
+        for first in range(0, len(rows), TILE_ROWS):
+            fill_tile(_measure(formula), rows, first, some, tile)
+            for row in range(min(TILE_ROWS, len(rows) - first)):
+                values = tile[row, : len(some) * lanes]
+                _apply(formula, values)
+                for output in range(len(coef)):
+                    factors, total = coef[output, start:], values.dtype.type(0)
+                    for j in range(len(values)):
+                        total = add_any_order(total, values[j] * factors[j])
+                    sums[first + row, output] += total

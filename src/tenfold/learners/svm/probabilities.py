@@ -1,0 +1,44 @@
+"""From the scores of one machine for each pair of classes to votes and probabilities."""
+
+import numpy as np
+from scipy.special import expit
+
+from tenfold.core.arrays import Array
+
+_LEAST_PROBABILITY = 1e-7
+_BLOCK_CELLS = 1 << 20
+
+
+def votes_of(scores: Array, n_classes: int) -> tuple[Array, Array]:
+    """Each class's number of wins, and the sum of its scores. A positive score favours the first."""
+    votes, sums = np.zeros((2, n_classes, len(scores)))
+    for first, second, score in zip(*np.triu_indices(n_classes, 1), scores.T, strict=True):
+        wins = score > 0
+        votes[first] += wins
+        votes[second] += ~wins
+        sums[first] += score
+        sums[second] -= score
+    return votes.T, sums.T
+
+
+def couple(log_odds: Array, n_classes: int) -> Array:
+    """The p that best agrees with each pair's r = P(first | first or second).
+
+    It minimises Σ (r[j, i] p[i] - r[i, j] p[j])² with Σ p = 1 (Wu, Lin and Weng, 2004).
+    """
+    pairwise = np.clip(expit(log_odds), _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+    if n_classes == 2:
+        return np.hstack([pairwise, 1 - pairwise])
+    n_blocks = min(len(pairwise), 1 + len(pairwise) * n_classes**2 // _BLOCK_CELLS)
+    return np.vstack([_couple(block, n_classes) for block in np.array_split(pairwise, n_blocks)])
+
+
+def _couple(pairwise: Array, n_classes: int) -> Array:
+    (first, second), each = np.triu_indices(n_classes, 1), np.arange(n_classes)
+    r = np.zeros((len(pairwise), n_classes, n_classes))
+    r[:, first, second], r[:, second, first] = pairwise, 1 - pairwise
+    Q = -r * r.transpose(0, 2, 1)
+    Q[:, each, each] = (r * r).sum(axis=1)
+    # Adding a constant changes no minimiser with Σ p = 1, and makes Q invertible.
+    p = np.maximum(np.linalg.solve(Q + 1, np.ones(n_classes)), 0)
+    return p / p.sum(axis=1, keepdims=True)
