@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import sparse
+from scipy import optimize, sparse
 from sklearn import svm
 from sklearn.exceptions import ConvergenceWarning
 
@@ -21,8 +21,16 @@ def smooth_gradient(model, X, y):
     return slopes @ X, slopes.sum()
 
 
-@pytest.mark.parametrize("convert", [np.array, sparse.csr_array])
-@pytest.mark.parametrize("shape", [(200, 8), (60, 250), (400, 250)])
+@pytest.mark.parametrize(
+    ("shape", "convert"),
+    [
+        ((200, 8), np.array),
+        ((60, 250), sparse.csr_array),
+        ((400, 250), np.array),
+        ((600, 250), sparse.csr_array),
+        ((210, 400), np.array),
+    ],
+)
 @pytest.mark.parametrize(
     "settings",
     [
@@ -44,7 +52,7 @@ def test_the_model_is_scikit_learns(n_classes, settings, shape, convert, rng):
     np.testing.assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-3, strict=True)
 
 
-@pytest.mark.parametrize("shape", [(3000, 10), (100, 300)])
+@pytest.mark.parametrize("shape", [(300, 10), (20_000, 30), (100, 300), (210, 400)])
 def test_the_gradient_vanishes_on_unscaled_columns(shape, rng):
     X, y = table(rng, shape)
     X = (X + rng.normal(size=shape[1])) * 10 ** rng.uniform(-2, 2, shape[1])
@@ -52,6 +60,18 @@ def test_the_gradient_vanishes_on_unscaled_columns(shape, rng):
     by_coef, by_intercept = smooth_gradient(model, X, y)
     np.testing.assert_allclose((by_coef + model.coef_[0]) / np.abs(X).mean(axis=0), 0, atol=1e-3)
     assert by_intercept + model.intercept_[0] == pytest.approx(0, abs=1e-3)
+
+
+def test_the_hinge_needs_no_scaling_of_columns(rng):
+    # With units this large the penalty is negligible, and the problem is a linear programme.
+    X, y = table(rng, (200, 8))
+    signed = (2 * y - 1)[:, None] * X
+    bounds = [(None, None)] * 8 + [(0, None)] * 200
+    costs, rows = np.r_[np.zeros(8), np.ones(200)], -np.hstack([signed, np.eye(200)])
+    least = optimize.linprog(costs, rows, -np.ones(200), bounds=bounds).fun
+    X *= 10 ** rng.uniform(3, 6, 8)
+    scores = LinearSVC(loss="hinge", fit_intercept=False).fit(X, y).decision_function(X)
+    assert np.maximum(0, 1 - (2 * y - 1) * scores).sum() == pytest.approx(least, rel=1e-4)
 
 
 def test_the_l1_penalty_meets_its_optimality_conditions(rng):
@@ -65,7 +85,7 @@ def test_the_l1_penalty_meets_its_optimality_conditions(rng):
 
 
 @pytest.mark.parametrize("settings", [{}, {"loss": "hinge"}, {"penalty": "l1"}])
-@pytest.mark.parametrize("shape", [(200, 8), (60, 250)])
+@pytest.mark.parametrize("shape", [(200, 8), (210, 400)])
 def test_the_path_gives_each_fit(shape, settings, rng):
     X, y = table(rng, shape, 3)
     model, values = LinearSVC(tol=1e-8, max_iter=10**5, **settings), [0.01, 0.1, 1.0, 0.05]

@@ -14,7 +14,7 @@ from tenfold.native.simd import add_any_order, prefetch
 from tenfold.native.threads import stop_if_abandoned
 
 # How many visits ahead a row is fetched into the cache.
-AHEAD = 6
+_AHEAD = 12
 # Beyond this many values, the processor sees for itself that a row is being read.
 _MOST_FETCHED = 128
 _CELLS_PER_CALL = 1 << 26
@@ -98,8 +98,8 @@ def fetch_ahead(
     """Start fetching a row that is visited soon, and return its number."""
     last = len(order) - 1
     if starts is not None:
-        prefetch(starts, order[min(visit + 2 * AHEAD, last)])
-    row = order[min(visit + AHEAD, last)]
+        prefetch(starts, order[min(visit + 2 * _AHEAD, last)])
+    row = order[min(visit + _AHEAD, last)]
     start, count = span(starts, row, width)
     for entry in range(0, min(np.int64(count), _MOST_FETCHED) + 7, 8):
         prefetch(values, np.int64(start) + entry)

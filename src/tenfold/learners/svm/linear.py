@@ -21,7 +21,7 @@ from tenfold.learners.linear.base import (
     refuse_one_class,
 )
 from tenfold.learners.linear.rows import check_indices
-from tenfold.learners.svm.linear_machine import Machine, Settings, Solution, dual_rows
+from tenfold.learners.svm.linear_machine import Machine, Problem, Solution
 from tenfold.native.threads import parallel_map, serial_blas
 
 
@@ -31,15 +31,15 @@ class LinearSVC(LinearClassifier, BaseEstimator):
         C Σ weight max(0, 1 - s (Xβ + b))² + (‖β‖² + (b / intercept_scaling)²) / 2,
 
     where s = ±1 is the row's class. With more than two classes, each is fitted against the rest.
-    The solver is quasi-Newton, which needs no scaling of the columns; or coordinate ascent on the
-    dual, for the plain hinge and for wide or sparse data.
+    The solver is Newton's or quasi-Newton, which need no scaling of the columns; or coordinate
+    ascent on the dual, for wide or sparse data.
 
     Parameters
     ----------
     penalty : "l2" or "l1", default="l2"
         "l1" makes the second term ‖β‖₁, and leaves the intercept free. It needs the squared hinge.
     loss : "squared_hinge" or "hinge", default="squared_hinge"
-        "hinge" drops the square. Scale the columns for it.
+        "hinge" drops the square. On sparse data, scale the columns for it.
     tol : float, default=1e-4
         It stops when the objective is expected to fall by less than tol² of itself, or when the
         duality gap is tol / 10 of it.
@@ -141,12 +141,12 @@ class LinearSVC(LinearClassifier, BaseEstimator):
         by_class = weigh_classes(self.class_weight, self.classes_, codes, plain)
         scaling = float(self.intercept_scaling * self.fit_intercept)
         seed, squared = draw_seed(self.random_state), self.loss == "squared_hinge"
-        settings = Settings(self.penalty, squared, scaling, self.tol, self.max_iter, seed)
-        rows, n_outputs = dual_rows(matrix, settings), self._n_outputs
+        problem = Problem(matrix, self.penalty == "l1", squared, scaling, self.tol, self.max_iter)
+        n_outputs = self._n_outputs
 
         def machine(output: int) -> Machine:
             weight = one_against_rest_weights(codes, output, n_outputs, plain, by_class)
-            return Machine(matrix, rows, codes == output + (n_outputs == 1), weight, settings)
+            return Machine(problem, codes == output + (n_outputs == 1), weight, seed)
 
         return machine
 

@@ -36,13 +36,13 @@ class Rule(NamedTuple):
 
 
 class RowDescent:
-    """One output's descent. A point is the slopes, and then the intercept."""
+    """One output's descent. It moves `point`, the slopes and then the intercept, in place."""
 
     def __init__(self, rule: Rule, point: Array, mean: Array, step: float) -> None:
-        self.rule, self.point, self.step = rule, point.copy(), step
-        self._total = mean * self._n_averaged
+        self.rule, self.point, self.step = rule, point, step
+        self._total = mean * self._n_averaged if rule.average_from < np.inf else np.empty(0)
         # The L1 penalty that each slope has paid, and last the total that each has owed.
-        self._paid = np.zeros(len(point))
+        self._paid = np.zeros(len(point) if rule.l1 else 0)
 
     @property
     def _n_averaged(self) -> float:
@@ -128,7 +128,8 @@ def _step_by_rows(
 @inline
 def _settle(point: Array, total: Array, scale: float, scales: float) -> None:
     for column in range(len(point) - 1):
-        total[column] += scales * point[column]
+        if scales:
+            total[column] += scales * point[column]
         point[column] *= scale
 
 

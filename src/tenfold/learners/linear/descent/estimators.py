@@ -38,6 +38,18 @@ class _GradientDescent(BaseEstimator):
         "schedule": params.one_of("auto", "constant", "invscaling", "adaptive"),
         "momentum": _AUTO | params.number(0, 1),
     }
+    loss: str
+    fit_intercept: bool
+    batch_size: int | None
+    learning_rate: float | str
+    schedule: str
+    power_t: float
+    momentum: float | str
+    max_iter: int
+    tol: float | None
+    n_iter_no_change: int
+    shuffle: bool
+    random_state: Any
 
     def _minimise(
         self, X: Matrix, y: Array, weight: Array | None, n_classes: int = 0

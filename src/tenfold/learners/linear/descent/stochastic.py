@@ -245,7 +245,7 @@ class SGDClassifier(LinearClassifier, StochasticDescent):
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Go on learning, for one epoch over these rows. The first call must list all `classes`."""
+        """Go on learning for one epoch over these rows. The first call lists all `classes`."""
         params.check_params(self, self._rules)
         if self.class_weight == "balanced":
             raise ValueError(

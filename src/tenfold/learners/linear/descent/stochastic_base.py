@@ -38,7 +38,8 @@ class Task(NamedTuple):
 
 
 class _Outcome(NamedTuple):
-    descent: RowDescent
+    answer: Array
+    step: float
     n_iter: int
     converged: bool
     blown_up: bool
@@ -55,6 +56,22 @@ class StochasticDescent(BaseEstimator):
         "warm_start": params.FLAG,
         "average": params.FLAG | params.integer(0),
     }
+    loss: str
+    alpha: float
+    fit_intercept: bool
+    max_iter: int
+    tol: float | None
+    shuffle: bool
+    epsilon: float
+    random_state: Any
+    learning_rate: str
+    eta0: float
+    power_t: float
+    early_stopping: bool
+    validation_fraction: float
+    n_iter_no_change: int
+    warm_start: bool
+    average: bool | int
     coef_: Array
     intercept_: Array
 
@@ -93,16 +110,16 @@ class StochasticDescent(BaseEstimator):
         with serial_blas:
             outcomes = parallel_map(learn, range(task.n_outputs))
         with np.errstate(over="ignore"):
-            answers = np.array([outcome.descent.answer for outcome in outcomes], task.X.dtype)
+            answers = np.array([outcome.answer for outcome in outcomes], task.X.dtype)
         if not np.isfinite(answers).all():
             refuse_non_finite(task.X, answers)
             raise InputError(f"{type(self).__name__} {self._divergence(task)}")
         if any(outcome.blown_up for outcome in outcomes):
             self._warn(self._divergence(task))
         self.coef_, self.intercept_ = answers[:, :-1].copy(), answers[:, -1].copy()
-        self._latest = np.array([o.descent.point for o in outcomes]) if self.average else None
+        self._latest = points if self.average else None
         self.n_iter_ = max(outcome.n_iter for outcome in outcomes)
-        self.t_ = max(outcome.descent.step for outcome in outcomes)
+        self.t_ = max(outcome.step for outcome in outcomes)
         return all(outcome.converged for outcome in outcomes)
 
     def _descend(
@@ -132,7 +149,7 @@ class StochasticDescent(BaseEstimator):
 
         curve, converged = descend(epoch, self._schedule(), self._plateau(), max_iter)
         blown_up = not losses[-1] <= BLOWN_UP * (1 + max(y.max(), -y.min()) ** 2)
-        return _Outcome(descent, len(curve), converged, blown_up)
+        return _Outcome(descent.answer, descent.step, len(curve), converged, blown_up)
 
     def _rule(self, X: Matrix) -> Rule:
         intercept_rate = 1.0 if isinstance(X, np.ndarray) else _SPARSE_INTERCEPT_RATE
