@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Array, Matrix, read_only
-from tenfold.native.jit import inline, kernel, unsigned
+from tenfold.native.jit import inline, kernel, signed, unsigned
 from tenfold.native.simd import add_any_order, prefetch
 from tenfold.native.threads import stop_if_abandoned
 
@@ -101,10 +101,10 @@ def fetch_ahead(
         prefetch(starts, order[min(visit + 2 * _AHEAD, last)])
     row = order[min(visit + _AHEAD, last)]
     start, count = span(starts, row, width)
-    for entry in range(0, min(np.int64(count), _MOST_FETCHED) + 7, 8):
-        prefetch(values, np.int64(start) + entry)
+    for entry in range(0, min(signed(count), _MOST_FETCHED) + 7, 8):
+        prefetch(values, signed(start) + entry)
         if columns is not None:
-            prefetch(columns, np.int64(start) + entry)
+            prefetch(columns, signed(start) + entry)
     return row
 
 
