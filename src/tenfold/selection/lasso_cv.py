@@ -20,8 +20,9 @@ from tenfold.learners.linear.lasso_solver import (
 )
 from tenfold.learners.linear.regression import SquaredErrorRegressor
 from tenfold.native.threads import parallel_map, serial_blas, thread_limit
+from tenfold.selection.engine import CV
 from tenfold.selection.folds import Fold
-from tenfold.selection.penalty_search import CV, folds_of
+from tenfold.selection.penalty_search import folds_of
 
 # On less data a path is mostly Python, which threads only slow down.
 _THREADED_CELLS = 50_000

@@ -15,8 +15,9 @@ from tenfold.learners.linear.logistic import LogisticModel, LogisticRegression
 from tenfold.learners.linear.penalised import PenalisedLoss
 from tenfold.learners.linear.regression import list_of
 from tenfold.native.threads import serial_blas, thread_limit
+from tenfold.selection.engine import CV
 from tenfold.selection.folds import Fold, map_folds, take_rows
-from tenfold.selection.penalty_search import CV, folds_of, weighted_score
+from tenfold.selection.penalty_search import folds_of, weighted_score
 from tenfold.selection.scorers import ONE_SCORING, Scorer, scorers_for
 
 

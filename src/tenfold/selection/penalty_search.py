@@ -4,19 +4,9 @@ from typing import Any
 
 from sklearn.model_selection import check_cv
 
-from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix
 from tenfold.selection.folds import Fold
 from tenfold.selection.scorers import Scorer, takes_weights
-
-CV = (
-    params.NONE
-    | params.integer(2)
-    | params.Rule(
-        lambda x: not isinstance(x, str) and (hasattr(x, "split") or hasattr(x, "__iter__")),
-        "a splitter or a list of splits",
-    )
-)
 
 
 def folds_of(cv: Any, X: Matrix, y: Array, groups: Any, *, classifier: bool = False) -> list[Fold]:

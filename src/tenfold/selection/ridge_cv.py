@@ -12,8 +12,9 @@ from tenfold.core.shards import take
 from tenfold.learners.linear.least_squares import LeastSquares
 from tenfold.learners.linear.regression import PENALTIES, Ridge, SquaredErrorRegressor
 from tenfold.native.threads import serial_blas
+from tenfold.selection.engine import CV
 from tenfold.selection.folds import Fold, map_folds, take_rows
-from tenfold.selection.penalty_search import CV, folds_of, weighted_score
+from tenfold.selection.penalty_search import folds_of, weighted_score
 from tenfold.selection.scorers import ONE_SCORING, scorers_for
 
 

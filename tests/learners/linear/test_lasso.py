@@ -108,6 +108,15 @@ def test_paths_equal_separate_fits(shape, rng):
         np.testing.assert_allclose(model.coef_, Lasso(alpha, tol=1e-9).fit(X, y).coef_, atol=1e-5)
 
 
+@pytest.mark.parametrize("shape", [(30, 4), (30, 300)])
+@pytest.mark.parametrize(("value", "message"), [(np.nan, "NaN"), (1e200, "overflow")])
+def test_unusable_values_are_named(shape, value, message, rng):
+    X, y = table(rng, *shape)
+    X[3, 3] = value
+    with pytest.raises(ValueError, match=message):
+        Lasso().fit(X, y)
+
+
 def test_a_start_of_the_wrong_shape_is_refused(rng):
     with pytest.raises(ValueError, match="coef_init must be 4 finite"):
         lasso_path(*table(rng, 20, 4), coef_init=[1.0])

@@ -1,7 +1,9 @@
 """Coordinate descent on a quadratic with an elastic-net penalty.
 
 From β₀, it minimises δᵀHδ / 2 - pullᵀδ + l1 ‖β‖₁ + l2 ‖β‖² / 2 over β = β₀ + δ. The pull is minus
-the loss's gradient at β₀. Alone, the best β_j is soft_threshold(H_jj β_j + pull_j, l1) / (H_jj + l2).
+the loss's gradient at β₀. With the others held, the best β_j is
+
+    soft_threshold(H_jj β_j + pull_j - (Hδ)_j, l1) / (H_jj + l2)
 """
 
 from typing import NamedTuple

@@ -14,18 +14,21 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from tenfold.core.arrays import Array, Matrix, read_only
+from tenfold.core.checks import refuse_non_finite
 from tenfold.core.losses import SquaredError
 from tenfold.learners.linear.coordinate import GRAM, Penalty, Stop
 from tenfold.learners.linear.duality import duality_gap
 from tenfold.learners.linear.normal_equations import NormalEquations
 from tenfold.learners.linear.penalised import PenalisedLoss
-from tenfold.learners.linear.problem import Problem
+from tenfold.learners.linear.problem import Problem, refuse_overflow
 from tenfold.learners.linear.quadratic import Quadratic
-from tenfold.learners.linear.working_set import WorkingSets
+from tenfold.learners.linear.working_set import WorkingSets, column_sums
 from tenfold.native.threads import stop_if_abandoned
 
 _GRAM_COLUMNS, _SHARED_GRAM_COLUMNS = 128, 4000
 _DENSE_CELLS = 1 << 15
+# With at most one column in this many in use, gathering them beats reading them all.
+_FEW_COLUMNS = 24
 # A fall below this share of ‖y‖², or of the whole fall, is rounding.
 _ROUNDING = 1e-28
 # While the working set is incomplete, or its Gram matrix is float32, more digits are of no use.
@@ -118,14 +121,23 @@ class _FromRows(LassoProblem):
         self.total_weight, self.x_mean = float(self.loss.total_weight), self.loss.centre
         self.squares = self.loss.spread * self.total_weight
         self.coef, self.columns = np.zeros(X.shape[1]), np.empty(0, np.intp)
-        self._measure()
+        with np.errstate(invalid="ignore", over="ignore"):
+            self._measure()
+        refuse_non_finite(X, self.pull)
         self.sets, self.y_squares = WorkingSets(X, self.loss.spread), self.residual_squares
         self.quadratic: Quadratic | None = None
         self.latest = (Penalty(0, 0), math.inf)
 
     def _measure(self) -> None:
-        value, gradient = self.loss.evaluate(np.append(self.coef, 0)[None])
-        self.pull, self.residual_squares = -gradient[0, :-1], 2 * float(value)
+        X, weight, used = self.loss.X, self.loss.weight, np.flatnonzero(self.coef != 0)
+        if isinstance(X, np.ndarray) and len(used) * _FEW_COLUMNS <= len(self.coef):
+            residuals = self.loss.y - (X[:, used] - self.x_mean[used]) @ self.coef[used]
+            weighted = residuals if weight is None else residuals * weight
+            self.pull = column_sums(X, weighted[None])[0] - self.x_mean * weighted.sum()
+            self.residual_squares = float(weighted @ residuals)
+        else:
+            value, gradient = self.loss.evaluate(np.append(self.coef, 0)[None])
+            self.pull, self.residual_squares = -gradient[0, :-1], 2 * float(value)
 
     def _descend(self, penalty: Penalty, stop: Stop, max_iter: int) -> tuple[int, float]:
         excess = self.sets.excess(self.coef, self.pull, penalty)
@@ -172,8 +184,7 @@ def lasso_problems(
     else:
         problems = (_FromRows(X, y, weight, fit_intercept) for y in Y.T)
     for problem in problems:
-        if not math.isfinite(problem.squares.sum() + problem.y_squares):
-            raise ValueError("X or y holds values whose squares overflow. Scale them down first.")
+        refuse_overflow(problem.squares.sum() + problem.y_squares)
         yield problem
 
 

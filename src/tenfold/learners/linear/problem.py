@@ -21,6 +21,11 @@ class Solution(NamedTuple):
     n_iter: int = 1
 
 
+def refuse_overflow(squares: Array | float) -> None:
+    if not np.isfinite(squares).all():
+        raise ValueError("The data holds values whose squares overflow. Scale them down first.")
+
+
 class Problem:
     """The rows, with a shift and a scale that bring each column of [X, 1, Y] near 0 ± 1.
 

@@ -11,11 +11,11 @@ import numpy as np
 from tenfold.core.arrays import Array
 from tenfold.core.checks import refuse_non_finite
 from tenfold.core.optimisers import Minimum
-from tenfold.core.shards import Rows
 from tenfold.learners.linear.coordinate import Penalty, Stop
-from tenfold.learners.linear.design import float64_blocks, linear_scores
+from tenfold.learners.linear.design import linear_scores
 from tenfold.learners.linear.penalised import PenalisedLoss
-from tenfold.learners.linear.working_set import WorkingSets
+from tenfold.learners.linear.problem import refuse_overflow
+from tenfold.learners.linear.working_set import WorkingSets, column_sums
 
 _INNER_STOP, _MOST_SWEEPS = Stop(share=3e-4), 300
 _MOST_BACKTRACKS, _SUFFICIENT_DECREASE = 30, 1e-2
@@ -31,6 +31,7 @@ class ProximalNewton:
     def __init__(self, objective: PenalisedLoss, penalty: Penalty, start: Array) -> None:
         self.objective, self.penalty = objective, penalty
         refuse_non_finite(objective.X, objective.spread)
+        refuse_overflow(objective.spread)
         self.sets = WorkingSets(objective.X, objective.spread)
         self.point, self.raw = start.copy(), self._scores(start)
         self.value = self._value(self.point, self.raw)
@@ -80,7 +81,7 @@ class ProximalNewton:
         o.loss.weighted_derivatives(o.y, self.raw, o.weight, gradient, hessian)
         floor = _LEAST_CURVATURE * (1.0 if o.weight is None else o.weight)
         terms = np.stack([gradient[output], hessian[output] + floor])
-        (slope, curvature), sums = terms.sum(axis=1), self._column_sums(terms)
+        (slope, curvature), sums = terms.sum(axis=1), column_sums(o.X, terms)
         # The intercept has no penalty, so it drops out if columns are centred by the curvature.
         centre = sums[1] / curvature * o.fit_intercept
         pull = centre * slope - sums[0]
@@ -92,18 +93,6 @@ class ProximalNewton:
         step, shift = new - coef, -slope / curvature * o.fit_intercept
         promised = pull @ step - slope * shift + self.penalty.of(coef) - self.penalty.of(new)
         return np.append(step, shift + (o.centre - centre) @ step), float(promised)
-
-    def _column_sums(self, terms: Array) -> Array:
-        """terms @ X."""
-        parts = self.objective.shards.parts
-        starts = np.cumsum([0, *(part.stop - part.start for part in parts)])
-        offsets = {id(part): start - part.start for part, start in zip(parts, starts, strict=False)}
-
-        def shard_sums(rows: Rows) -> Array:
-            own = terms[:, offsets[id(rows)] :]
-            return sum(own[:, block.start : block.stop] @ X for X, block in float64_blocks(rows))
-
-        return self.objective.shards.sum(shard_sums)
 
     def _remove_common_shift(self) -> None:
         """Softmax ignores a shift of all classes alike, so take the one with the least penalty."""

@@ -8,9 +8,9 @@ from tenfold.learners.linear.coordinate import DENSE, GRAM, Hessian, Penalty, St
 from tenfold.native.threads import stop_if_abandoned
 
 _CELLS_PER_CALL = 1 << 28
-_SWEEPS_BEFORE_NEWTON = 16
-# A Cholesky factorisation costs as much as one sweep for this many coordinates.
-_COORDINATES_PER_SWEEP = 12
+# A Newton step costs about this many sweeps, and one more for every so many coordinates.
+_SWEEPS_BEFORE_NEWTON = 40
+_COORDINATES_PER_SWEEP = 16
 _DAMPING = {np.dtype(np.float32): 1e-5, np.dtype(np.float64): 1e-12}
 _STEP_LENGTHS = 0.4 ** np.arange(6)
 

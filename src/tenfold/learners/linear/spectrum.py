@@ -18,7 +18,7 @@ from tenfold.core.shards import Rows, shard_rows
 from tenfold.learners.linear.design import block_rows
 from tenfold.learners.linear.normal_equations import NormalEquations
 from tenfold.learners.linear.orthogonal import row_products, wide_factor
-from tenfold.learners.linear.problem import Problem, Solution
+from tenfold.learners.linear.problem import Problem, Solution, refuse_overflow
 
 R = TypeVar("R")
 
@@ -149,9 +149,7 @@ class WideSpectrum(Spectrum):
 
 def _decompose(gram: Array) -> tuple[Array, Array]:
     """Eigenvalues and eigenvectors of a positive semi-definite matrix."""
-    if not np.isfinite(gram).all():
-        raise ValueError("X holds values whose squares overflow. Scale them down first.")
-    squares = gram.diagonal()
+    refuse_overflow(squares := gram.diagonal())
     if squares.max() <= 1e5 * squares[squares > 0].min(initial=np.inf):
         values, vectors = np.linalg.eigh(gram)
         return np.maximum(values, 0), vectors

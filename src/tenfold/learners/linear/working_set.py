@@ -6,8 +6,9 @@ import numpy as np
 
 from tenfold.core.arrays import Array, Matrix
 from tenfold.core.memory import refuse_too_large
-from tenfold.core.shards import cut, take
+from tenfold.core.shards import Rows, cut, shard_rows, take
 from tenfold.learners.linear.coordinate import DENSE, GRAM, SPARSE, Hessian, Penalty
+from tenfold.learners.linear.design import float64_blocks
 from tenfold.learners.linear.quadratic import Quadratic
 from tenfold.native.jit import kernel, unsigned
 from tenfold.native.threads import parallel_map
@@ -104,6 +105,20 @@ class WorkingSets:
         )
         _fill_diagonal(hessian)
         return Quadratic(hessian, X.shape[0])
+
+
+def column_sums(X: Matrix, terms: Array) -> Array:
+    """terms @ X, for a few rows of terms."""
+    return shard_rows(X, terms.T, min_rows=16).sum(_shard_column_sums)
+
+
+def _shard_column_sums(rows: Rows) -> Array:
+    sums = np.zeros((rows.y.shape[1], rows.X.shape[1]))
+    for X, block in float64_blocks(rows):
+        # One product for each is quicker than a matrix product this thin.
+        for total, term in zip(sums, block.y.T, strict=True):
+            total += term @ X
+    return sums
 
 
 @kernel
