@@ -16,7 +16,7 @@ def folds_of(cv: Any, X: Matrix, y: Array, groups: Any, *, classifier: bool = Fa
     return folds
 
 
-def weighted_score(scorer: Scorer, model: Any, X: Any, y: Array, weight: Array | None) -> float:
+def weighted_score(scorer: Scorer, model: Any, X: Any, y: Any, weight: Any) -> float:
     if weight is None or not takes_weights(scorer, model):
         return float(scorer(model, X, y))
     return float(scorer(model, X, y, sample_weight=weight))

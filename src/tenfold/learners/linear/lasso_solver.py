@@ -108,7 +108,9 @@ class _FromGram(LassoProblem):
 
     def _measure(self) -> None:
         self.pull = self.moments - self.gram @ self.coef
-        self.residual_squares = max(self.y_squares - self.coef @ (self.moments + self.pull), 0.0)
+        self.residual_squares = max(
+            self.y_squares - float(self.coef @ (self.moments + self.pull)), 0.0
+        )
 
     def _descend(self, penalty: Penalty, stop: Stop, max_iter: int) -> tuple[int, float]:
         return self.quadratic.descend(self.coef, self.pull, penalty, stop, max_iter)
@@ -175,7 +177,7 @@ def lasso_problems(
         X = read_only(X.toarray())
     shared = n_penalties * Y.shape[1] > 2 and n_features <= min(n_rows, _SHARED_GRAM_COLUMNS)
     if isinstance(X, np.ndarray) and (shared or n_features <= _GRAM_COLUMNS):
-        with np.errstate(over="ignore", invalid="ignore"):
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             equations = NormalEquations(Problem(X, Y, weight, fit_intercept), np.float64)
         quadratic = Quadratic.of_vectors(GRAM, equations.gram)
         problems: Iterable[LassoProblem] = (

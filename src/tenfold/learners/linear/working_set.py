@@ -1,6 +1,7 @@
 """The few columns that an L1 penalty leaves in play, and the Hessian for them alone."""
 
 import functools
+from typing import Literal
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class WorkingSets:
     def choose(self, excess: Array) -> Array:
         """The columns that are in use, and those with the most excess."""
         n_rows, n_features = self.X.shape
-        n_used, size = np.count_nonzero(excess == np.inf), np.count_nonzero(excess > 0)
+        n_used, size = int(np.count_nonzero(excess == np.inf)), int(np.count_nonzero(excess > 0))
         if isinstance(self.X, np.ndarray):
             affordable = min(int((_AFFORDABLE_GRAM * n_features) ** 0.5), n_rows // 2)
             size = min(size, max(affordable, 2 * n_used))
@@ -70,7 +71,7 @@ class WorkingSets:
         X, width = self.X, len(columns)
         work = len(X) * width * (width + 64)
         rough = self.allows_float32 and work >= _FLOAT32_WORK and len(X) >= 4 * width
-        order = "C" if X.flags.c_contiguous else "F"
+        order: Literal["C", "F"] = "C" if X.flags.c_contiguous else "F"
 
         def shard_gram(rows: tuple[int, int]) -> Array:
             size, gram = max(2 * width, _BLOCK_CELLS // width), None
