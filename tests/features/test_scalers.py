@@ -72,3 +72,23 @@ def test_infinity_is_refused(cls):
         cls().fit([[1], [np.inf]])
     with pytest.raises(ValueError, match="infinity"):
         cls().fit([[1], [2]]).transform([[-np.inf]])
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_wide_table_is_shared_out_by_columns(order, rng):
+    X, weight = np.asarray(rng.normal(5, 2, (30, 40_000)), order=order), rng.random(30)
+    mean = np.average(X, 0, weight)
+    expected = (X - mean) / np.sqrt(np.average((X - mean) ** 2, 0, weight))
+    got = StandardScaler().fit(X, sample_weight=weight).transform(X)
+    np.testing.assert_allclose(got, expected, atol=1e-12)
+
+
+def test_a_large_sparse_table_and_one_with_a_wrong_index(rng):
+    X = sparse.csr_array(rng.normal(size=(40_000, 30)).clip(0))
+    scaler = StandardScaler(with_mean=False)
+    dense = X.toarray()
+    np.testing.assert_allclose(scaler.fit_transform(X).toarray(), dense / dense.std(axis=0))
+    X.indices[-1] = 30
+    for method in (scaler.transform, scaler.fit):
+        with pytest.raises(ValueError, match="outside its shape"):
+            method(X)

@@ -7,7 +7,14 @@ from sklearn import feature_selection
 import tenfold
 from tenfold.selection.plane_neighbours import neighbour_distances
 
-CONTAINERS = [np.asarray, np.asfortranarray, pd.DataFrame, np.float32, sparse.csc_array]
+CONTAINERS = [
+    np.asarray,
+    np.asfortranarray,
+    pd.DataFrame,
+    np.float32,
+    sparse.csc_array,
+    sparse.csr_matrix,
+]
 
 
 def table(rng, n_rows, n_columns=6):

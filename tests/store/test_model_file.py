@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -189,6 +190,8 @@ def test_a_distribution_draws_as_before(frozen, reopened):
 def test_score_functions_are_saved_as_ours(reopened):
     saved = [tenfold.f_regression, feature_selection.mutual_info_classif]
     assert reopened(saved) == [tenfold.f_regression, tenfold.mutual_info_classif]
+    seeded = reopened(partial(feature_selection.mutual_info_classif, random_state=3))
+    assert (seeded.func, seeded.keywords) == (tenfold.mutual_info_classif, {"random_state": 3})
 
 
 def test_other_functions_and_distributions_are_refused(reopened):

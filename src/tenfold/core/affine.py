@@ -2,9 +2,15 @@
 
 import numpy as np
 
-from tenfold.core.arrays import Array
-from tenfold.native.jit import kernel
+from tenfold.core.arrays import Array, Matrix, read_only
+from tenfold.core.shards import row_ranges
+from tenfold.core.stored import check_indices
+from tenfold.native.jit import kernel, unsigned
 from tenfold.native.simd import add_any_order
+from tenfold.native.threads import parallel_map
+
+# Enough to share out evenly among threads.
+_MANY_COLUMNS = 32
 
 
 def empty_like_order(X: Array, shape: tuple[int, int], dtype: np.dtype | type) -> Array:
@@ -21,6 +27,47 @@ def rescale_into(X: Array, start: int, stop: int, terms: Array, out: Array, at: 
     if X.flags.c_contiguous:
         return _rescale_rows(X[start:stop], terms, out[at:])
     return _rescale_columns(X.T, start, stop, terms, out.T, at)
+
+
+def rescaled(X: Matrix, terms: Array) -> tuple[Matrix, list[float]]:
+    """All of X, mapped on several threads, and the witnesses. Sparse X is only scaled."""
+    if not isinstance(X, np.ndarray):
+        return _scaled_sparse(X, terms[1])
+    out = empty_like_order(X, X.shape, X.dtype)
+
+    def by_rows(span: tuple[int, int]) -> float:
+        return rescale_into(X, *span, terms, out, span[0])
+
+    def by_columns(span: tuple[int, int]) -> float:
+        part = slice(*span)
+        return _rescale_columns(X.T[part], 0, len(X), terms[:, part].copy(), out.T[part], 0)
+
+    if X.flags.c_contiguous or X.shape[1] < _MANY_COLUMNS:
+        return out, parallel_map(by_rows, row_ranges(*X.shape))
+    return out, parallel_map(by_columns, row_ranges(*X.T.shape))
+
+
+def _scaled_sparse(X: Matrix, scale: Array) -> tuple[Matrix, list[float]]:
+    check_indices(X)
+    values, columns = np.empty(X.nnz, X.dtype), np.empty(X.nnz, X.indices.dtype)
+
+    def fill(span: tuple[int, int]) -> float:
+        part = slice(*span)
+        columns[part] = X.indices[part]
+        return _scale_stored(read_only(X.data[part]), columns[part], scale, values[part])
+
+    witnesses = parallel_map(fill, row_ranges(X.nnz, 1))
+    return type(X)((values, columns, X.indptr.copy()), X.shape), witnesses
+
+
+@kernel
+def _scale_stored(values: Array, columns: Array, scale: Array, out: Array) -> float:
+    witness = 0.0
+    for entry in range(len(values)):
+        value = values[entry]
+        out[entry] = value * scale[unsigned(columns[entry])]
+        witness = add_any_order(witness, value if value == value else 0.0)
+    return witness
 
 
 @kernel

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tenfold.core.arrays import Array, Matrix
-from tenfold.core.shards import Rows, shard_rows
+from tenfold.core.arrays import Array, Matrix, read_only
+from tenfold.core.shards import Rows, row_ranges, shard_rows
+from tenfold.core.stored import canonical, rows_worth_a_shard
 from tenfold.native.jit import inline, kernel, unsigned
 from tenfold.native.simd import add_any_order
+from tenfold.native.threads import parallel_map
 
-_WEIGHT, _SUM, _SQUARES, _LOW, _HIGH, _ORIGIN = range(6)
+_WEIGHT, _SUM, _SQUARES, _LOW, _HIGH, _ORIGIN, _STORED = range(7)
 
 
 @dataclass(frozen=True)
@@ -42,21 +44,37 @@ class Moments:
 def column_moments(X: Matrix, weight: Array | None = None) -> Moments:
     """The moments of X's columns. A column that holds infinity gets a mean that is not finite."""
     with np.errstate(invalid="ignore", over="ignore"):
-        return shard_rows(X, None, weight, min_rows=64).sum(_shard_moments)
+        if not isinstance(X, np.ndarray):
+            min_rows = rows_worth_a_shard(X, _STORED + 1)
+            return shard_rows(canonical(X), None, weight, min_rows=min_rows).sum(_sparse_moments)
+        if X.shape[1] > len(X):
+            return _wide_moments(X, np.ones(len(X)) if weight is None else weight)
+        return shard_rows(X, None, weight, min_rows=64).sum(_dense_moments)
 
 
-def _shard_moments(rows: Rows) -> Moments:
-    X = rows.X
-    weight = np.ones(rows.stop - rows.start) if rows.weight is None else rows.weight
-    sums = np.zeros((6, X.shape[1]))
+def _dense_moments(rows: Rows) -> Moments:
+    return _from_sums(_block_sums(rows.X, rows.start, _weights(rows), 0, rows.X.shape[1]))
+
+
+def _wide_moments(X: Array, weight: Array) -> Moments:
+    """Threads share out the columns, which leaves no long answers to add up."""
+    spans = row_ranges(X.shape[1], len(X))
+    return _from_sums(np.hstack(parallel_map(lambda span: _block_sums(X, 0, weight, *span), spans)))
+
+
+def _weights(rows: Rows) -> Array:
+    return np.ones(rows.stop - rows.start) if rows.weight is None else rows.weight
+
+
+def _block_sums(X: Array, start: int, weight: Array, left: int, right: int) -> Array:
+    """The sums of columns `left` to `right`, over one row for each weight from `start` on."""
+    sums = np.zeros((_ORIGIN + 1, right - left))
     sums[_LOW], sums[_HIGH] = np.inf, -np.inf
-    if not isinstance(X, np.ndarray):
-        return _sparse_moments(X, weight, sums)
     if X.flags.c_contiguous:
-        _add_rows(X, rows.start, weight, sums)
+        _add_rows(X, start, left, weight, sums)
     else:
-        _add_columns(X.T, rows.start, weight, sums)
-    return _from_sums(sums)
+        _add_columns(X.T[left:right], start, weight, sums)
+    return sums
 
 
 def _from_sums(sums: Array) -> Moments:
@@ -65,13 +83,13 @@ def _from_sums(sums: Array) -> Moments:
     return Moments(sums[_WEIGHT], sums[_ORIGIN] + offset, scatter, sums[_LOW], sums[_HIGH])
 
 
-def _sparse_moments(X: Matrix, weight: Array, sums: Array) -> Moments:
-    if not X.has_canonical_format:
-        X = X.copy()
-        X.sum_duplicates()
-    stored_weight = np.zeros(X.shape[1])
-    _add_stored(X.data, X.indices, X.indptr, weight, sums, stored_weight)
-    zeros = weight.sum() - stored_weight
+def _sparse_moments(rows: Rows) -> Moments:
+    X, weight = rows.X, _weights(rows)
+    # Entries visit columns at random, so each column's sums lie side by side.
+    sums = np.zeros((_STORED + 1, X.shape[1]), order="F")
+    sums[_LOW], sums[_HIGH] = np.inf, -np.inf
+    _add_stored(read_only(X.data), read_only(X.indices), X.indptr, weight, sums)
+    zeros = weight.sum() - sums[_STORED]
     zeros[zeros < 1e-12 * weight.sum()] = 0
     nothing, extreme = np.zeros_like(zeros), np.where(zeros > 0, 0, np.inf)
     return _from_sums(sums) + Moments(zeros, nothing, nothing, extreme, -extreme)
@@ -99,13 +117,13 @@ def _add_value(sums: Array, column: int, value: float, weight: float) -> None:
 
 
 @kernel
-def _add_rows(X: Array, start: int, weight: Array, sums: Array) -> None:
-    for column in range(X.shape[1]):
-        sums[_ORIGIN, column] = _first_value(X[start:, column], weight)
+def _add_rows(X: Array, start: int, left: int, weight: Array, sums: Array) -> None:
+    for column in range(sums.shape[1]):
+        sums[_ORIGIN, column] = _first_value(X[start:, left + column], weight)
     for row in range(len(weight)):
-        values, row_weight = X[start + row], weight[row]
+        values, row_weight = X[start + row, left:], weight[row]
         if row_weight > 0:
-            for column in range(len(values)):
+            for column in range(sums.shape[1]):
                 _add_value(sums, unsigned(column), values[column], row_weight)
 
 
@@ -132,13 +150,13 @@ def _add_columns(columns: Array, start: int, weight: Array, sums: Array) -> None
 
 @kernel
 def _add_stored(
-    values: Array, columns: Array, row_starts: Array, weight: Array, sums: Array, stored: Array
+    values: Array, columns: Array, row_starts: Array, weight: Array, sums: Array
 ) -> None:
     for row in range(len(weight)):
         if weight[row] > 0:
             for entry in range(row_starts[row], row_starts[row + 1]):
-                column, value = columns[entry], values[entry]
+                column, value = unsigned(columns[unsigned(entry)]), values[unsigned(entry)]
                 if sums[_WEIGHT, column] == 0 and value == value:
                     sums[_ORIGIN, column] = value
                 _add_value(sums, column, value, weight[row])
-                stored[column] += weight[row]
+                sums[_STORED, column] += weight[row]

@@ -24,16 +24,6 @@ def check_finite(X: Matrix, *, allow_nan: bool = False) -> None:
     refuse_non_finite(X, total, allow_nan=allow_nan)
 
 
-def canonical(X: Matrix) -> Matrix:
-    """A CSR matrix whose columns are in range, and sorted and distinct within each row."""
-    if X.nnz and X.indices.view(f"u{X.indices.itemsize}").max() >= X.shape[1]:
-        raise ValueError("The sparse matrix has a column index outside its shape.")
-    if not X.has_canonical_format:
-        X = X.copy()
-        X.sum_duplicates()
-    return X
-
-
 def input_names(transformer: Any, input_features: Any) -> list[str]:
     """The names of a fitted transformer's input, with scikit-learn's defaults and checks."""
     return list(OneToOneFeatureMixin.get_feature_names_out(transformer, input_features))

@@ -42,9 +42,8 @@ def without_ties(knots: Array) -> Array:
         distinct = np.unique(column)
         if len(distinct) == 1:
             distinct = np.append(distinct, distinct + max(1, abs(distinct[0])))
-        if len(distinct) <= len(column):
-            ranks = np.linspace(0, len(distinct) - 1, len(column))
-            column[:] = np.interp(ranks, np.arange(len(distinct)), distinct)
+        ranks = np.linspace(0, len(distinct) - 1, len(column))
+        column[:] = np.interp(ranks, np.arange(len(distinct)), distinct)
     return spread
 
 

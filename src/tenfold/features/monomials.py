@@ -14,9 +14,9 @@ import numpy as np
 from tenfold.core.arrays import Array, Matrix, read_only
 from tenfold.core.memory import refuse_too_large
 from tenfold.core.shards import row_ranges
+from tenfold.core.stored import canonical
 from tenfold.features.expansion import (
     as_csr,
-    canonical,
     empty_entries,
     empty_expansion,
     fill_by_rows,
@@ -27,6 +27,8 @@ from tenfold.native.threads import parallel_map, thread_count
 
 WAY_OUT = "Lower the degree, set interaction_only=True, or select fewer columns first."
 _LANES = 8
+# With so few, each vector load would stall on the stores just before it.
+_FEW_COLUMNS = 4
 # With fewer rows, a column is too short to repay a call to NumPy.
 _LONG_COLUMN = 512
 
@@ -66,7 +68,7 @@ def expand_dense(X: Array, terms: Terms, order: str) -> Array:
         products = out[:, int(terms.bias) :]
         parallel_map(
             lambda rows: _expand_columns(X[slice(*rows)], runs, products[slice(*rows)]),
-            row_ranges(*out.shape, min_rows=max(_LONG_COLUMN, len(X) // thread_count())),
+            row_ranges(len(X), out.shape[1], max(_LONG_COLUMN, len(X) // thread_count())),
         )
     else:
         fill_by_rows(X, out, fill)
@@ -138,6 +140,10 @@ def _expand_rows(X: Array, runs: Array, bias: bool, products: Array, out: Array)
             for column in range(len(x)):
                 run, factor = runs[degree, column], x[column]
                 shift = run[2] - run[0]
+                if len(x) <= _FEW_COLUMNS:
+                    for term in range(run[0], run[1]):
+                        products[unsigned(term + shift)] = products[unsigned(term)] * factor
+                    continue
                 # What the last vector writes past the run, the next run overwrites.
                 for term in range(run[0], run[1], _LANES):
                     store(products, term + shift, load(products, term, _LANES) * factor)

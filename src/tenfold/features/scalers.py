@@ -8,12 +8,10 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_array
 
 from tenfold.core import params
-from tenfold.core.affine import empty_like_order, rescale_into
+from tenfold.core.affine import rescaled
 from tenfold.core.arrays import Array, Matrix, read_only
 from tenfold.core.checks import check_features, check_fitted, check_weights, refuse_non_finite
 from tenfold.core.moments import Moments, column_moments
-from tenfold.core.shards import row_ranges
-from tenfold.native.threads import parallel_map
 
 _EPSILON = np.finfo(np.float64).eps
 
@@ -69,16 +67,7 @@ class _Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _apply(self, X: Matrix, shift: Any, scale: Any, offset: Any) -> Matrix:
         terms = np.empty((3, X.shape[1]))
         terms[0], terms[1], terms[2] = shift, scale, offset
-        if not isinstance(X, np.ndarray):
-            refuse_non_finite(X, X.data, allow_nan=True)
-            scaled = X.copy()
-            scaled.data *= terms[1][X.indices]
-            return scaled
-        out = empty_like_order(X, X.shape, X.dtype)
-        witnesses = parallel_map(
-            lambda rows: rescale_into(X, rows[0], rows[1], terms, out, rows[0]),
-            row_ranges(*X.shape),
-        )
+        out, witnesses = rescaled(X, terms)
         refuse_non_finite(X, witnesses, allow_nan=True)
         return out
 

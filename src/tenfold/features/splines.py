@@ -68,7 +68,7 @@ class SplineTransformer(TransformerMixin, BaseEstimator):
     ----------
     knots_ : array of shape (n_knots, n_features)
     n_features_out_ : int
-    bsplines_ : for the first and the last of those bases, a SciPy `BSpline` for each column
+    bsplines_ : a SciPy `BSpline` for each column; not for the truncated-power basis
     """
 
     _rules: ClassVar = {
@@ -202,7 +202,7 @@ class SplineTransformer(TransformerMixin, BaseEstimator):
         params.check_params(self, self._rules)
         n_columns, n_functions = self.n_features_in_, self._count_functions(len(self.knots_))
         shape = n_columns, 2 * self._n_ends(), n_functions
-        shares = getattr(self, "_end_shares", None) if shape[1] else np.empty(shape)
+        shares = getattr(self, "_end_shares", ()) if shape[1] else np.empty(shape)
         if (
             np.shape(shares) != shape
             or np.shape(self.knots_)[1:] != (n_columns,)

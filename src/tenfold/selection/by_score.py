@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
@@ -26,7 +27,7 @@ class SelectKBest(SelectorMixin, BaseEstimator):
     score_func : function of X and y, default=f_classif
         Gives a score for each column, or scores and p-values. scikit-learn's `f_classif`,
         `f_regression`, `mutual_info_classif` and `mutual_info_regression` are run as Tenfold's.
-        A model with any other function cannot be saved.
+        Only these four, or a `functools.partial` of one, can be saved in a model file.
     k : int or "all", default=10
 
     Attributes
@@ -66,7 +67,9 @@ class SelectKBest(SelectorMixin, BaseEstimator):
 
     def _score(self, X: ArrayLike, y: Any) -> Any:
         if ours := own_function(self.score_func):
-            return ours(check_features(self, X, reset=True, sparse=True), y)
+            if sparse.issparse(X) and np.ndim(X) == 2:
+                return ours(validate_data(self, X, skip_check_array=True), y)
+            return ours(check_features(self, X, reset=True), y)
         formats = ["csr", "csc"]
         if y is None:
             return self.score_func(validate_data(self, X, accept_sparse=formats), None)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
+from scipy import sparse, special
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
@@ -14,8 +14,9 @@ from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import check_features, check_target
 from tenfold.core.labels import encode_labels
 from tenfold.core.shards import row_ranges
+from tenfold.core.stored import canonical
 from tenfold.core.wording import listing
-from tenfold.features.expansion import canonical, check_finite
+from tenfold.features.expansion import check_finite
 from tenfold.native.threads import parallel_map, thread_limit
 from tenfold.selection.column_information import ColumnInformation
 from tenfold.selection.group_sums import group_sums
@@ -130,10 +131,13 @@ def mutual_info_regression(
     return _mutual_information(X, y, "mutual_info_regression", *options)
 
 
-def _checked(X: ArrayLike, y: ArrayLike, *, numeric: bool) -> tuple[Matrix, Array]:
-    matrix = check_features(owner := ScoreFunction(), X, reset=True, sparse=True)
-    target = check_target(owner, y, matrix.shape[0], numeric=numeric)
-    return matrix if isinstance(matrix, np.ndarray) else canonical(matrix), target
+def _checked(X: Matrix, y: ArrayLike, *, numeric: bool) -> tuple[Matrix, Array]:
+    """X as an array, or as CSR or CSC without repeated entries, and y."""
+    owner, by_columns = ScoreFunction(), sparse.issparse(X) and X.format == "csc"
+    matrix = check_features(owner, X.T if by_columns else X, reset=True, sparse=True)
+    if sparse.issparse(matrix):
+        matrix = canonical(matrix).T if by_columns else canonical(matrix)
+    return matrix, check_target(owner, y, matrix.shape[0], numeric=numeric)
 
 
 def _above_rounding(difference: Array, size: Array | float) -> Array:
@@ -161,7 +165,7 @@ def _mutual_information(X: ArrayLike, y: ArrayLike, name: str, *options: Any) ->
     if numeric and k >= len(target) and not is_discrete.all():
         raise ValueError(f"n_neighbors must be below n_samples = {len(target)}; got {k}.")
     if not isinstance(matrix, np.ndarray):
-        matrix = matrix.tocsc()
+        matrix = matrix.tocsc(copy=True)
         matrix.eliminate_zeros()
     columns = ColumnInformation(matrix, is_discrete, int(k), check_random_state(random_state))
     with thread_limit(n_jobs):

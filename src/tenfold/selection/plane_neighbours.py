@@ -7,7 +7,7 @@ children 2i and 2i + 1, and all leaves lie at the same depth.
 import numpy as np
 
 from tenfold.core.arrays import Array
-from tenfold.native.jit import inline, kernel, unsigned
+from tenfold.native.jit import inline, kernel, signed, unsigned
 
 _LEAF_POINTS = 16
 
@@ -49,7 +49,7 @@ def _build(
         for at in range(len(across)):
             point = across[at]
             across[unsigned(n_early)] = spare[unsigned(n_late)] = point
-            late = np.int64(is_late[unsigned(point)])
+            late = signed(is_late[unsigned(point)])
             n_early, n_late = n_early + 1 - late, n_late + late
         for at in range(n_late):
             across[unsigned(n_early + at)] = spare[at]

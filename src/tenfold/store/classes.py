@@ -48,7 +48,7 @@ _FUNCTIONS = ("f_classif", "f_regression", "mutual_info_classif", "mutual_info_r
 def class_named(name: str) -> type | None:
     if name in _MODULE_OF:
         return getattr(importlib.import_module(_MODULE_OF[name]), name)
-    public = getattr(tenfold, name) if name in tenfold.__all__ else None
+    public = getattr(tenfold, name) if name in vars(tenfold)["__all__"] else None
     return public if isinstance(public, type) and issubclass(public, BaseEstimator) else None
 
 

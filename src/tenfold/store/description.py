@@ -4,6 +4,7 @@ None, booleans, integers, finite floats, strings and lists stand for themselves.
 an object with a "type".
 """
 
+import functools
 import inspect
 import math
 from collections.abc import Callable
@@ -54,6 +55,9 @@ def describe(value: Any, arrays: dict[str, Array]) -> Any:
         }
     if own_function(value):
         return {"type": "function", "name": value.__name__}
+    if isinstance(value, functools.partial) and own_function(value.func) and not value.args:
+        keywords = describe(value.keywords, arrays)
+        return {"type": "partial", "name": value.func.__name__, "keywords": keywords}
     if _is_frozen_distribution(value):
         arguments = each([value.args, value.kwds])
         return {"type": "distribution", "name": value.dist.name, "arguments": arguments}
@@ -63,7 +67,7 @@ def describe(value: Any, arrays: dict[str, Array]) -> Any:
 def _describe_array(value: Array, arrays: dict[str, Array]) -> dict[str, Any]:
     if isinstance(value, np.ma.MaskedArray):
         # What lies under the mask may be anything, and would make equal models differ.
-        parts = [value.filled(np.zeros((), value.dtype)), np.ma.getmaskarray(value)]
+        parts = [value.filled(np.zeros(1, value.dtype)[0]), np.ma.getmaskarray(value)]
         return {"type": "masked", "parts": describe(parts, arrays)}
     if names := value.dtype.names:
         fields = describe([value[name] for name in names], arrays)
@@ -126,6 +130,9 @@ def rebuild(description: Any, arrays: dict[str, Array]) -> Any:
         "range": lambda: range(*d["items"]),
         "csr": lambda: _csr(d["matrix"], d["shape"], *each(d["parts"])),
         "function": lambda: _known(function_named, d["name"]),
+        "partial": lambda: functools.partial(
+            _known(function_named, d["name"]), **rebuild(d["keywords"], arrays)
+        ),
         "distribution": lambda: _distribution(d["name"], *each(d["arguments"])),
         "array": lambda: np.array(arrays.pop(d["name"])),
         "object": lambda: _object(
