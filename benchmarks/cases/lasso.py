@@ -3,11 +3,11 @@
 import numpy as np
 
 from benchmarks import data
-from benchmarks.case import ACCELERATED, extra, on_table
+from benchmarks.case import extra, on_table
 from benchmarks.contenders import named, same_name
 
 _SCIKIT_LEARN = ("scikit-learn",)
-_WITH_GRAM = (*ACCELERATED, "precompute")
+_WITH_GRAM = ("scikit-learn", "precompute")
 _VARIANTS = {"precompute": {"precompute": True}, "saga": {"solver": "saga"}}
 
 
@@ -38,7 +38,7 @@ CASES = [
     on_table("lasso, dense", (10_000, 1000), lasso(0.01), _WITH_GRAM),
     on_table("LassoCV, dense", (20_000, 500), lasso_cv, _SCIKIT_LEARN),
     extra("lasso, tall", (300_000, 40), lasso(0.01), _WITH_GRAM),
-    extra("lasso, wide", (500, 10_000), lasso(0.1), ACCELERATED),
+    extra("lasso, wide", (500, 10_000), lasso(0.1), _SCIKIT_LEARN),
     extra("lasso, text", (100_000, 50_000), lasso(1e-4), _SCIKIT_LEARN, source=data.text),
     extra("lasso, unscaled", (20_000, 300), lasso(0.01), _WITH_GRAM, source=data.unscaled),
     extra("lasso, 100 small fits", (100, 10), lasso(0.01), _WITH_GRAM, calls=100),
