@@ -6,43 +6,27 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.utils import all_estimators
+from sklearn.utils._test_common.instance_generator import PER_ESTIMATOR_XFAIL_CHECKS
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     parametrize_with_checks,
 )
+from sklearn.utils.validation import has_fit_parameter
 
 import tenfold
+from tests.estimators import CLASSES, answer, quick
 
-CLASSES = [
-    value
-    for value in (getattr(tenfold, name) for name in tenfold.__all__)
-    if isinstance(value, type) and issubclass(value, BaseEstimator)
-]
 THEIRS = dict(all_estimators())
-
-
-def quick(cls):
-    model = cls()
-    wanted = {"random_state": 0}
-    if "Boosting" in cls.__name__:
-        wanted |= {"max_iter": 15, "min_samples_leaf": 5}
-    if "Forest" in cls.__name__ or "ExtraTrees" in cls.__name__:
-        wanted["n_estimators"] = 10
-    return model.set_params(**{k: v for k, v in wanted.items() if k in model.get_params()})
+EXCUSED = {cls.__name__: checks for cls, checks in PER_ESTIMATOR_XFAIL_CHECKS.items()}
+# Their time grows faster than the rows or the columns, so they get smaller tables.
+COSTLY = ("SVC", "SVR", "Sequential", "Polynomial", "CV")
 
 
 def expected_failures(estimator):
     """Only checks that scikit-learn's own class of that name is also excused from."""
-    name = type(estimator).__name__
-    if name.startswith(("HistGradientBoosting", "LogisticRegression", "RandomForest", "AdaBoost")):
-        reason = "row counts or the stopping point differ between weighted and repeated rows"
-        return {
-            f"check_sample_weight_equivalence_on_{kind}_data": reason
-            for kind in ("dense", "sparse")
-        }
-    return {}
+    return dict.fromkeys(EXCUSED.get(type(estimator).__name__, ()), "as in scikit-learn")
 
 
 @parametrize_with_checks([quick(cls) for cls in CLASSES], expected_failed_checks=expected_failures)
@@ -55,30 +39,33 @@ def test_column_names_are_checked(cls):
     check_dataframe_column_names_consistency(cls.__name__, quick(cls))
 
 
+def shown(default):
+    """Functions by their name, and NaN equal to itself."""
+    return getattr(default, "__name__", default if default == default else "NaN")
+
+
 @pytest.mark.parametrize("cls", [cls for cls in CLASSES if cls.__name__ in THEIRS])
 def test_parameters_and_defaults_are_scikit_learns(cls):
     ours = inspect.signature(cls).parameters
     for name, theirs in inspect.signature(THEIRS[cls.__name__]).parameters.items():
-        assert (ours[name].default, ours[name].kind) == (theirs.default, theirs.kind), name
+        assert ours[name].kind == theirs.kind, name
+        assert shown(ours[name].default) == shown(theirs.default), name
 
 
 @pytest.mark.parametrize("cls", CLASSES)
 def test_a_bad_parameter_is_named(cls, rng):
     X, y = rng.random((30, 2)), np.arange(30) % 2
-    for name in cls().get_params():
+    for name in quick(cls).get_params(deep=False):
         with pytest.raises(ValueError, match=f"'{name}' parameter of {cls.__name__} must be"):
-            cls(**{name: object()}).fit(X, y)
+            quick(cls).set_params(**{name: object()}).fit(X, y)
 
 
 def table(cls, rng, n_rows, n_columns=6):
     X = rng.normal(size=(n_rows, n_columns))
     y = X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(size=n_rows)
-    return X, np.digitize(y, [-1, 1]) if is_classifier(cls()) else y
-
-
-def answer(model, X):
-    method = next(m for m in ("predict_proba", "predict", "transform") if hasattr(model, m))
-    return getattr(model, method)(X)
+    return X, np.digitize(y, [-1, 1]) if is_classifier(
+        quick(cls)
+    ) or cls.__name__ == "SelectKBest" else y
 
 
 @pytest.mark.parametrize("cls", CLASSES)
@@ -87,20 +74,27 @@ def test_a_saved_model_gives_the_same_answers(cls, rng, tmp_path):
     model = quick(cls).fit(X, y)
     tenfold.save(model, tmp_path / "model.tenfold")
     loaded = tenfold.load(tmp_path / "model.tenfold")
-    assert loaded.get_params() == model.get_params()
+    assert repr(loaded.get_params()) == repr(model.get_params())
     np.testing.assert_array_equal(answer(loaded, X), answer(model, X))
 
 
 @pytest.mark.parametrize("shape", [(60_000, 12), (2_500, 210)])
 @pytest.mark.parametrize("cls", CLASSES)
 def test_the_model_is_the_same_at_any_thread_count(cls, shape, rng, tmp_path):
+    if cls.__name__.startswith(COSTLY) or cls.__name__.endswith(COSTLY):
+        shape = (4_000, 8) if shape[1] < 100 else (700, 12 if "Sequential" in cls.__name__ else 60)
     X, y = table(cls, rng, *shape)
-    weight, files = rng.random(len(y)), set()
+    weights = (
+        {"sample_weight": rng.random(len(y))} if has_fit_parameter(cls, "sample_weight") else {}
+    )
+    outcomes = set()
     for threads in (1, 2, 5):
         with tenfold.thread_limit(threads):
-            tenfold.save(quick(cls).fit(X, y, sample_weight=weight), tmp_path / "model")
-        files.add((tmp_path / "model").read_bytes())
-    assert len(files) == 1
+            model = quick(cls).fit(X, y, **weights)
+            # A search also keeps how long it took.
+            tenfold.save(getattr(model, "best_estimator_", model), tmp_path / "model")
+            outcomes.add(((tmp_path / "model").read_bytes(), answer(model, X[:2000]).tobytes()))
+    assert len(outcomes) == 1
 
 
 @pytest.mark.parametrize(

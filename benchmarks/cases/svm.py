@@ -20,7 +20,7 @@ CASES = [
     extra("SVC, 100 small fits", (150, 8, 3), svc, ACCELERATED, calls=100, **by_rate),
     extra(
         "SVC, linear kernel",
-        (5_000, 30, 2),
+        (2_000, 30, 2),
         same_name("SVC", kernel="linear"),
         ACCELERATED,
         **by_rate,

@@ -1,24 +1,21 @@
 """Files of a released format must open for ever, so those in format-*/ are never written again.
 
-Running this file as a script adds those that the current format lacks.
+`python -m tests.store.test_released_files` adds those that the current format lacks.
 """
 
 from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import is_classifier
 
 import tenfold
 from tenfold.store.model_file import FORMAT_VERSION
+from tests.estimators import CLASSES, answer, quick
 
 HERE = Path(__file__).parent
-ESTIMATORS = [
-    name
-    for name in tenfold.__all__
-    if isinstance(cls := getattr(tenfold, name), type) and issubclass(cls, BaseEstimator)
-]
-RUNS = {"fit-linear": "amount", "fit-boosting": "label"}
+ESTIMATORS = [cls.__name__ for cls in CLASSES]
+RUNS = {"fit-linear": "amount", "fit-boosting": "label", "fit-spline": "amount"}
 
 STEPS = np.arange(120)
 X = np.column_stack([np.sin(STEPS), STEPS % 4, np.cos(STEPS / 3)])
@@ -41,9 +38,7 @@ def answers(model):
     if isinstance(model, tenfold.Model):
         predict = model.predict if model.target.task == "regression" else model.predict_proba
         return predict(ROWS[:8], join=[JOINED])
-    return getattr(
-        model, next(m for m in ("predict_proba", "predict", "transform") if hasattr(model, m))
-    )(X[:8])
+    return answer(model, X[:8])
 
 
 def fitted(name):
@@ -54,11 +49,11 @@ def fitted(name):
         return tenfold.fit(
             rows, "y", models=name.removeprefix("fit-"), join=[JOINED], on="id"
         ).model
-    model = getattr(tenfold, name)()
-    small = {"n_estimators": 2, "max_depth": 2, "categorical_features": [1], "random_state": 0}
+    model = quick(getattr(tenfold, name))
+    small = {"n_estimators": 2, "max_depth": 2, "categorical_features": [1], "n_components": 2}
     small |= {"max_iter": 2} if "Boosting" in name else {}
     model.set_params(**{key: small[key] for key in small.keys() & model.get_params()})
-    return model.fit(X, labels if is_classifier(model) else AMOUNTS)
+    return model.fit(X, labels if is_classifier(model) or name == "SelectKBest" else AMOUNTS)
 
 
 @pytest.mark.parametrize(

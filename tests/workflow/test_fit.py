@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn import metrics
 
 import tenfold
 from tenfold import InputError
+from tenfold.workflow.candidates import FAMILIES
 
 
 def fit(data, target, **options):
@@ -294,11 +296,9 @@ def test_the_row_number_of_a_sorted_table_is_left_out(rng):
 @pytest.mark.parametrize(
     ("models", "target"),
     [
-        ("tree", "left"),
-        ("tree", "value"),
-        ("forest", "left"),
-        ("forest", "value"),
-        ("adaboost", "left"),
+        pair
+        for pair in itertools.product(FAMILIES, ("left", "value"))
+        if pair != ("adaboost", "value")
     ],
 )
 def test_every_family_learns_and_saves(models, target, customers, tmp_path):
@@ -311,8 +311,18 @@ def test_every_family_learns_and_saves(models, target, customers, tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("models", "n_rows"), [("polynomial", 500), ("spline", 500), ("svm", 500), ("svm", 11_000)]
+)
+def test_a_flexible_family_follows_a_curve_that_a_line_cannot(models, n_rows, rng):
+    x = rng.uniform(-2, 2, (2, n_rows))
+    frame = pd.DataFrame({"a": x[0], "b": x[1], "y": 1e4 * (x[0] ** 2 - x[1] ** 2)})
+    assert fit(frame, "y", models=models, metric="r2", folds=2).test_score > 0.98
+    assert fit(frame, "y", models="linear", metric="r2", folds=2).test_score < 0.1
+
+
 def test_a_fitted_tree_explains_itself_in_the_tables_terms(customers):
-    late = (customers["plan"] == "pro") & (customers["joined"].dt.weekday >= 5)
+    late = (customers["plan"] == "pro") & (customers["joined"].dt.day_of_week >= 5)
     rules = tenfold.export_text(
         fit(customers.assign(y=np.where(late, "late", "on time")), "y", models="tree").model
     )

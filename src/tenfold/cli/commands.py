@@ -179,7 +179,11 @@ def fit(
     weight: Annotated[str | None, _text("COLUMN", "The rows' weights.")] = None,
     models: Annotated[
         str | None,
-        _text("LIST", "From linear, tree, forest, adaboost, boosting. Default: linear,boosting."),
+        _text(
+            "LIST",
+            "From linear, lasso, descent, polynomial, spline, tree, forest, adaboost, boosting, svm. "
+            "Default: linear,boosting.",
+        ),
     ] = None,
     seed: Annotated[int | None, _text("N", "Default: 0.")] = None,
     threads: Annotated[

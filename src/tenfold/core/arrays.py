@@ -1,5 +1,6 @@
 """Names for array types, and small helpers for handing arrays to kernels."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,10 +22,9 @@ def read_only(X: Array) -> Array:
 
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Like `np.empty`, starting on a cache line."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     buffer = np.empty(size + _CACHE_LINE, np.uint8)
-    start = -buffer.ctypes.data % _CACHE_LINE
-    return buffer[start : start + size].view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, buffer, -buffer.ctypes.data % _CACHE_LINE)
 
 
 def round_up(count: int, multiple: int) -> int:

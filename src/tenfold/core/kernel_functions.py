@@ -27,6 +27,7 @@ _LINEAR, _POLY, _RBF, _SIGMOID = range(4)
 # Multiplications that repay waking a thread, and that one call may do before Ctrl-C is heard.
 _LEAST_WORK, _MOST_WORK = 3e6, 1e9
 _BLOCK_CELLS = 1 << 18
+_MIRRORED_WIDTH = 100
 
 
 class Formula(NamedTuple):
@@ -83,6 +84,20 @@ class DensePoints:
         places = np.arange(X.shape[0]) if places is None else places
         self._for_blocks(X, lambda rows, at, tile: _fill(*rows, self.count, tile, out, places[at]))
 
+    def fill_square(self, points: Array, out: Array) -> None:
+        """`fill` for the points themselves. Where values are dear, only half are computed."""
+        if self.width < _MIRRORED_WIDTH:
+            return self.fill(points, out)
+        lanes = self._panels.shape[2]
+
+        def run(bounds: tuple[int, int]) -> None:
+            start, stop = bounds
+            rows, panels = self.prepare(points[start:stop]), self._panels[: -(-stop // lanes)]
+            _fill(self.formula, rows, panels, stop, empty_tile(self.dtype), out, np.arange(*bounds))
+            out[:start, start:stop] = out[start:stop, :start].T
+
+        parallel_map(run, cut(self.count, self.count // 96 + 1, 48)[::-1])
+
     def expand(self, X: Matrix, coef: Array) -> Array:
         """Σⱼ coef[c, j] k(row i, point j), as (rows, len(coef))."""
         padded = np.zeros((len(coef), round_up(self.count, self._panels.shape[2])), self.dtype)
@@ -120,6 +135,8 @@ class SparsePoints:
             out[where[at], : self.count] = self._values(X[at])
 
         parallel_map(run, self._blocks(X))
+
+    fill_square = fill
 
     def expand(self, X: Matrix, coef: Array) -> Array:
         def run(at: slice) -> Array:

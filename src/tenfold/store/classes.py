@@ -38,6 +38,7 @@ _MODULES = {
         "TextEncoder",
     ],
     "tenfold.workflow.encoding": ["TableEncoder"],
+    "tenfold.workflow.expansions": ["Expansion"],
     "tenfold.workflow.model": ["Model"],
     "tenfold.workflow.target": ["Target"],
 }

@@ -2,14 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 
 from tenfold.core.errors import InputError
 from tenfold.core.wording import suggestion
+from tenfold.features.scalers import StandardScaler
+from tenfold.learners.linear.descent.estimators import (
+    GradientDescentClassifier,
+    GradientDescentRegressor,
+)
+from tenfold.learners.linear.lasso import Lasso
 from tenfold.learners.linear.logistic import LogisticRegression
 from tenfold.learners.linear.regression import Ridge
+from tenfold.learners.svm.classifier import SVC
+from tenfold.learners.svm.regressor import SVR
+from tenfold.learners.transformed_target import TransformedTargetRegressor
 from tenfold.learners.trees.boosting.estimators import (
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
@@ -23,8 +34,19 @@ from tenfold.learners.trees.cart.forest import (
     RandomForestRegressor,
 )
 from tenfold.workflow.column_encoders import Style
+from tenfold.workflow.encoding import Encoded
+from tenfold.workflow.expansions import kernel_width
 
 _LINEAR, _TREES = Style(for_trees=False, one_hot=True), Style(for_trees=True, one_hot=False)
+_EXPANDED = {
+    None: "",
+    "polynomial": " on products",
+    "spline": " on splines",
+    "kernel": " on an approximate RBF kernel",
+}
+# The parameters by which one learner holds another.
+_WRAPPED = ("estimator", "regressor")
+_EXACT_KERNEL_ROWS = 8000
 # One boosting run may touch about this many cells, summed over its trees.
 _BOOSTING_CELLS = 4e9
 # A tree costs as much as this many more rows would, for searching its histograms.
@@ -68,19 +90,67 @@ class Candidate:
     style: Style
     # For a learner with no `path` of its own, the parameter to fit it again for, value by value.
     parameter: str | None = None
+    # The settings that follow from the training rows of a fold, or of the refit.
+    adapt: Callable[[Encoded], dict[str, Any]] | None = None
+
+    def learner_for(self, encoded: Encoded) -> Any:
+        learner, settings = clone(self.learner), self.adapt(encoded) if self.adapt else {}
+        if not self.style.one_hot:
+            settings["categorical_features"] = encoded.categorical or None
+        inner = next((f"{name}__" for name in _WRAPPED if hasattr(learner, name)), "")
+        return learner.set_params(**{inner + name: value for name, value in settings.items()})
 
 
-def _linear(shape: Shape, seed: int) -> list[Candidate]:
+def _linear(shape: Shape, seed: int, expansion: str | None = None) -> list[Candidate]:
     penalties = [
         float(f"{shape.n_rows * 10.0**power:.1g}")
         for power in (0, -0.5, -1, -1.5, -2, -2.5, -3, -4, -5, -7)
     ]
+    style, suffix = _LINEAR._replace(expansion=expansion), _EXPANDED[expansion]
     if shape.n_classes:
         strengths = [float(f"{4 / penalty:.1g}") for penalty in penalties[1:-1]]
-        return [
-            Candidate("logistic regression", LogisticRegression(max_iter=200), strengths, _LINEAR)
-        ]
-    return [Candidate("ridge regression", Ridge(), [10.0 * shape.n_rows, *penalties], _LINEAR)]
+        learner = LogisticRegression(max_iter=200)
+        return [Candidate(f"logistic regression{suffix}", learner, strengths, style)]
+    return [
+        Candidate(f"ridge regression{suffix}", Ridge(), [10.0 * shape.n_rows, *penalties], style)
+    ]
+
+
+def _svm(shape: Shape, seed: int) -> list[Candidate]:
+    """A wide and a narrow RBF kernel. Exact time grows with the square of the rows."""
+    if shape.n_rows > _EXACT_KERNEL_ROWS:
+        return _linear(shape, seed, "kernel")
+
+    def candidate(width: str, factor: float) -> Candidate:
+        def adapt(encoded: Encoded) -> dict[str, Any]:
+            folds = {"cv": encoded.splitter.folds(3)} if shape.n_classes else {}
+            return {"gamma": factor * kernel_width(encoded.X), **folds}
+
+        learner = (
+            SVC(probability=True)
+            if shape.n_classes
+            else TransformedTargetRegressor(SVR(), transformer=StandardScaler())
+        )
+        prices = [C / factor for C in (0.1, 0.3, 1, 3, 10, 30, 100)]
+        return Candidate(f"SVM, {width} kernel", learner, prices, _LINEAR, adapt=adapt)
+
+    return [candidate("wide", 0.2), candidate("narrow", 1.0)]
+
+
+def _lasso(shape: Shape, seed: int) -> list[Candidate]:
+    penalties = [float(f"{10.0 ** (-power / 3):.1g}") for power in range(2, 13)]
+    if shape.n_classes:
+        strengths = [float(f"{2 / penalty / shape.n_rows:.2g}") for penalty in penalties]
+        learner = LogisticRegression(l1_ratio=1.0)
+        return [Candidate("logistic regression, L1", learner, strengths, _LINEAR)]
+    learner = TransformedTargetRegressor(Lasso(), transformer=StandardScaler())
+    return [Candidate("lasso", learner, penalties, _LINEAR)]
+
+
+def _descent(shape: Shape, seed: int) -> list[Candidate]:
+    cls = GradientDescentClassifier if shape.n_classes else GradientDescentRegressor
+    penalties = [1.0, 0.1, 0.01, 0.001, 0.0001]
+    return [Candidate("gradient descent", cls(random_state=seed), penalties, _LINEAR, "alpha")]
 
 
 def _boosting(shape: Shape, seed: int) -> list[Candidate]:
@@ -181,10 +251,15 @@ def _adaboost(shape: Shape, seed: int) -> list[Candidate]:
 # The cheap families come first.
 FAMILIES: dict[str, Callable[[Shape, int], list[Candidate]]] = {
     "linear": _linear,
+    "lasso": _lasso,
+    "descent": _descent,
+    "spline": partial(_linear, expansion="spline"),
+    "polynomial": partial(_linear, expansion="polynomial"),
     "tree": _tree,
     "boosting": _boosting,
     "forest": _forest,
     "adaboost": _adaboost,
+    "svm": _svm,
 }
 _DEFAULT_FAMILIES = ("linear", "boosting")
 

@@ -37,6 +37,7 @@ class Style(NamedTuple):
 
     for_trees: bool  # blanks and any scale are fine
     one_hot: bool
+    expansion: str | None = None  # "polynomial", "spline" or "kernel"
 
 
 class Feature(NamedTuple):

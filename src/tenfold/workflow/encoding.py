@@ -1,5 +1,6 @@
 """A table as a matrix of numbers. Whatever this learns, it learns from training rows alone."""
 
+import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,6 +19,8 @@ from tenfold.workflow.column_encoders import (
     TextEncoder,
     Training,
 )
+from tenfold.workflow.expansions import Expansion, learn_expansion
+from tenfold.workflow.splitter import Splitter
 
 _ENCODERS: dict[str, Callable[[Column, Training], tuple[ColumnEncoder, list[Feature]]]] = {
     "number": NumberEncoder.learn,
@@ -30,6 +33,7 @@ _ENCODERS: dict[str, Callable[[Column, Training], tuple[ColumnEncoder, list[Feat
 class Encoded(NamedTuple):
     X: Array
     categorical: list[int]  # the features that hold category codes
+    splitter: Splitter  # for a learner that splits these rows again
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class TableEncoder:
     # penalty shrinks a rare label more than a common one.
     shift: Array | None
     scale: Array | None
+    expansion: Expansion | None = None
 
     @classmethod
     def learn(cls, columns: list[Column], training: Training) -> tuple["TableEncoder", Encoded]:
@@ -47,20 +52,18 @@ class TableEncoder:
             column.name: _ENCODERS[column.format.kind](column, training) for column in columns
         }
         features = [feature for _, each in learnt.values() for feature in each]
-        X, shift, scale = _matrix(features, len(training.y)), None, None
-        if not training.style.for_trees:
-            moments = column_moments(read_only(X), training.weight)
-            amounts = np.array([feature.role == "amount" for feature in features] or [False])
-            deviation = np.sqrt(moments.variance)
-            shift, scale = (
-                moments.mean * amounts,
-                1 / np.where(amounts & (deviation > 0), deviation, 1),
-            )
-        encoder = cls({name: pair[0] for name, pair in learnt.items()}, shift, scale)
-        categorical = [
-            index for index, feature in enumerate(features) if feature.role == "category"
-        ]
-        return encoder, Encoded(encoder._standardised(X), categorical)
+        X, encoders = _matrix(features, len(training.y)), {n: each[0] for n, each in learnt.items()}
+        if training.style.for_trees:
+            categorical = [j for j, feature in enumerate(features) if feature.role == "category"]
+            return cls(encoders, None, None), Encoded(X, categorical, training.splitter)
+        moments = column_moments(read_only(X), training.weight)
+        amounts = np.array([feature.role == "amount" for feature in features] or [False])
+        deviation = np.sqrt(moments.variance)
+        scale = 1 / np.where(amounts & (deviation > 0), deviation, 1)
+        encoder = cls(encoders, moments.mean * amounts, scale)
+        X = encoder._standardised(X)
+        encoder = dataclasses.replace(encoder, expansion=learn_expansion(X, amounts, training))
+        return encoder, Encoded(encoder._expanded(X), [], training.splitter)
 
     def encode(self, table: Table) -> Array:
         features = [
@@ -68,7 +71,10 @@ class TableEncoder:
             for name, encoder in self.encoders.items()
             for f in encoder.encode(table.columns[name])
         ]
-        return self._standardised(_matrix(features, len(table)))
+        return self._expanded(self._standardised(_matrix(features, len(table))))
+
+    def _expanded(self, X: Array) -> Array:
+        return X if self.expansion is None or not len(X) else self.expansion.apply(X)
 
     def _standardised(self, X: Array) -> Array:
         if self.shift is not None:

@@ -14,7 +14,7 @@ from tenfold.table.types import Table
 from tenfold.workflow.model import Model
 from tenfold.workflow.options import FitOptions
 from tenfold.workflow.partition import Partition
-from tenfold.workflow.rows import LabelledRows, learner_for
+from tenfold.workflow.rows import LabelledRows
 from tenfold.workflow.search import Trial
 from tenfold.workflow.target import Target, learn_target
 from tenfold.workflow.testing import split_off_unlabelled
@@ -44,9 +44,12 @@ class Recipe:
         if "max_iter" in params:
             # More rows support more rounds.
             params["max_iter"] = round(params["max_iter"] * (1 + 1 / trial.n_folds))
-        learner = learner_for(trial.candidate, encoded, **params)
+        learner = trial.candidate.learner_for(encoded).set_params(**params)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            learner.fit(encoded.X, rows.y, rows.weight)
+            learner.fit(encoded.X, rows.y, sample_weight=rows.weight)
+        if "cv" in learner.get_params():
+            # The folds list the training rows, which the model has no more use for.
+            learner.set_params(cv=type(learner)().cv)
         outcome, roles = trial.outcome, self.parts.roles
         return Model(
             name=trial.candidate.name,

@@ -2,15 +2,13 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from sklearn.base import clone
 
 from tenfold.core.arrays import Array
 from tenfold.core.shards import take
 from tenfold.table.types import Table
-from tenfold.workflow.candidates import Candidate
 from tenfold.workflow.column_encoders import Style, Training
 from tenfold.workflow.encoding import Encoded, TableEncoder
 from tenfold.workflow.splitter import Splitter
@@ -44,14 +42,6 @@ class LabelledRows:
             return np.array(np.average(self.y, weights=self.weight))
         totals = np.bincount(self.y, self.weight, self.n_classes)
         return totals / totals.sum()
-
-
-def learner_for(candidate: Candidate, encoded: Encoded, **params: Any) -> Any:
-    learner = clone(candidate.learner)
-    if not candidate.style.one_hot:
-        inner = "estimator__" if hasattr(learner, "estimator") else ""
-        params[f"{inner}categorical_features"] = encoded.categorical or None
-    return learner.set_params(**params)
 
 
 def widen(probabilities: Array, seen: Array, n_classes: int, n_rows: int) -> Array:

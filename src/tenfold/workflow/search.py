@@ -3,11 +3,13 @@
 import functools
 import itertools
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from tenfold.core.arrays import Array
 from tenfold.core.paths import Step, predictions_along
@@ -17,7 +19,7 @@ from tenfold.selection.path_search import best_on_path
 from tenfold.workflow.candidates import Candidate
 from tenfold.workflow.column_encoders import Style
 from tenfold.workflow.encoding import Encoded
-from tenfold.workflow.rows import LabelledRows, learner_for, widen
+from tenfold.workflow.rows import LabelledRows, widen
 from tenfold.workflow.scoring import Outcome, smooth_loss
 
 # Told what is being done, and what share of the whole run is done.
@@ -55,6 +57,9 @@ def search(
             encoded, training.y, training.weight, encoder.encode(rows.features.take(fold[1]))
         )
 
+    def loss(predictions: Array) -> float:
+        return smooth_loss(Outcome(truth, predictions, weight))
+
     def run(candidate: Candidate, encoded: list[_EncodedFold]) -> Trial:
         start, steps = time.perf_counter(), itertools.count()
 
@@ -64,7 +69,8 @@ def search(
 
         report()
         paths = [_path(candidate, fold, rows.n_classes) for fold in encoded]
-        best = best_on_path(paths, lambda p: smooth_loss(Outcome(truth, p, weight)), shape, report)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            best = best_on_path(paths, loss, shape, report)
         return Trial(
             candidate,
             best.params,
@@ -83,7 +89,7 @@ def search(
 
 def _path(candidate: Candidate, fold: _EncodedFold, n_classes: int) -> Iterator[Step]:
     learner, data = (
-        learner_for(candidate, fold.train),
+        candidate.learner_for(fold.train),
         (fold.train.X, fold.y, fold.weight, fold.X_test),
     )
     seen = np.unique(fold.y) if n_classes else None

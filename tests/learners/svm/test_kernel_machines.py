@@ -87,7 +87,8 @@ def test_the_solution_is_optimal(seed, n_rows, settings, C, cls):
 
 @pytest.mark.parametrize("cls", [SVC, SVR])
 @pytest.mark.parametrize(
-    ("shape", "cache_size"), [((1500, 4), 200), ((3000, 4), 200), ((2200, 50), 1)]
+    ("shape", "cache_size"),
+    [((1500, 4), 200), ((500, 130), 200), ((3000, 4), 200), ((2200, 50), 1)],
 )
 def test_larger_problems_are_optimal_too(cls, shape, cache_size, rng):
     X, y = table(rng, *shape, n_classes=2 * (cls is SVC))

@@ -25,6 +25,7 @@ from tenfold.learners.svm.training_rows import TrainingRows, suits_float32
 
 # Smaller models predict in float64, since float32 would save them little.
 _FLOAT32_VECTORS = 512
+_FEW_CELLS = 1 << 14
 
 
 class BaseSVM(BaseEstimator):
@@ -94,8 +95,7 @@ class BaseSVM(BaseEstimator):
 
     def _choose_gamma(self, X: Matrix) -> float:
         if self.gamma == "scale" and self.kernel in NAMES[1:]:
-            moments = column_moments(X)
-            variance = moments.variance.mean() + moments.mean.var()
+            variance = _variance_of_all(X)
             return float(1 / (X.shape[1] * variance)) if variance > 0 else 1.0
         return 1 / X.shape[1] if isinstance(self.gamma, str) else float(self.gamma)
 
@@ -180,6 +180,13 @@ class BaseSVM(BaseEstimator):
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = self.kernel != "precomputed"
         return tags
+
+
+def _variance_of_all(X: Matrix) -> float:
+    if isinstance(X, np.ndarray) and X.size < _FEW_CELLS:
+        return float(X.var(dtype=np.float64))
+    moments = column_moments(X)
+    return float(moments.variance.mean() + moments.mean.var())
 
 
 def _dense(values: Any) -> Array:

@@ -25,6 +25,7 @@ from tenfold.learners.svm.training_rows import TrainingRows
 from tenfold.native.threads import parallel_map, serial_blas, thread_count, thread_limit
 
 _FEWEST_CACHES = 8
+_ROWS_PER_CLASS_FOR_THREADS = 150
 
 
 class _Task(NamedTuple):
@@ -128,7 +129,7 @@ class SVC(Classifier, BaseSVM):
     }
 
     def decision_function(self, X: ArrayLike) -> Array:
-        """The score of `classes_[1]`. With more classes, each pair's score or each class's votes."""
+        """The score of `classes_[1]`. With more classes, each pair's or each class's."""
         scores = self._scores(X)
         if len(self.classes_) == 2:
             return scores[:, 0]
@@ -210,7 +211,8 @@ class SVC(Classifier, BaseSVM):
     def _solve(self, task: _Task) -> Self:
         n_classes, n_rows = len(self.classes_), len(task.codes)
         pairs = list(itertools.combinations(range(n_classes), 2))
-        threads = min(thread_count(), task.n_caches) if len(pairs) > 1 else None
+        worthwhile = task.n_caches if n_rows >= _ROWS_PER_CLASS_FOR_THREADS * n_classes else 1
+        threads = min(thread_count(), worthwhile) if len(pairs) > 1 else None
         with serial_blas, thread_limit(threads):
             machines = parallel_map(lambda pair: self._train(task, *pair), pairs)
         coef, slack = np.zeros((2, n_classes - 1, n_rows))

@@ -11,7 +11,9 @@ then brings the other residuals up to date. Rows that offend against no other ar
 are only updated once the rest have made progress.
 """
 
+import functools
 import math
+import sys
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -61,17 +63,17 @@ class Solution:
         """The decision function of each training row."""
         return self.residual + self.problem.target + self.intercept
 
-    @property
+    @functools.cached_property
     def squared_norm(self) -> float:
         """‖w‖² = βᵀKβ."""
         return max(float((self.coef * (self.residual + self.problem.target)).sum()), 0.0)
 
-    @property
+    @functools.cached_property
     def slack(self) -> Array:
         """How far each row lies on the wrong side of its margin, or outside the tube."""
         _, low, high, epsilon = self.problem
         error = self.residual + self.intercept
-        return np.maximum(np.where(np.where(error < 0, high, low) != 0, abs(error) - epsilon, 0), 0)
+        return np.maximum(abs(error) - epsilon, 0) * (np.where(error < 0, high, low) != 0)
 
     @property
     def duality_gap(self) -> float:
@@ -112,8 +114,10 @@ class _Solver:
         while self.n_steps < self.max_steps and self.n_failures < _MOST_FAILURES:
             stop_if_abandoned()
             (rising, falling), least, greatest = self._slopes(rows)
-            if not greatest - least > max(tol, self._rounding()):
-                return greatest - least <= max(tol, _VISIBLE * abs(self.problem.target).max())
+            if greatest - least <= tol:
+                return True
+            if not greatest - least > self._rounding():
+                return greatest - least <= _VISIBLE * abs(self.problem.target).max()
             goal = max(self.tol, _PROGRESS * (greatest - least))
             offends = (rising < greatest) | (falling > least)
             n_offending, before, n_steps = np.count_nonzero(offends), self.coef[rows], self.n_steps
@@ -143,7 +147,7 @@ class _Solver:
 
     def _rounding(self) -> float:
         """How closely residuals can be known at all."""
-        return float(np.finfo(np.float64).eps * self.size * abs(self.coef).sum())
+        return float(sys.float_info.epsilon * self.size * abs(self.coef).sum())
 
     def _working_set(self, rows: Array, rising: Array, falling: Array, size: int) -> Array:
         """The worst offenders on each side, and some that the last set left between bounds."""

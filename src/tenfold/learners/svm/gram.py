@@ -17,7 +17,7 @@ Compute = Callable[[Array, Array, Array], None]
 # With fewer columns, computing a value again is as quick as fetching it from main memory.
 _CACHED_COLUMNS = 48
 # Up to this many rows, and multiplications, all of the matrix is computed at once.
-_WHOLE_ROWS, _WHOLE_WORK = 2100, 2e9
+_WHOLE_ROWS, _WHOLE_WORK = 2100, 4e9
 _WORKING_SET = 768
 
 
@@ -40,15 +40,20 @@ def gram_of(formula: Formula | None, X: Matrix, dtype: Any, cache_bytes: float) 
     if formula and isinstance(X, np.ndarray) and X.shape[1] < _CACHED_COLUMNS and not whole:
         return ComputedGram(formula, X, dtype)
     points = formula and kernel_points(formula, X, dtype)
+    if whole:
+        values = _padded_square(n_rows, dtype)
+        if points:
+            points.fill_square(X, values)
+        else:
+            values[:, :n_rows] = X
+        return WholeGram(values)
 
     def compute(rows: Array, out: Array, places: Array) -> None:
         if points:
             points.fill(X[rows], out, places)
         else:
-            out[places, :n_rows] = X[rows]
+            out[places] = X[rows]
 
-    if whole:
-        return WholeGram(compute, n_rows, dtype)
     return CachedGram(compute, n_rows, dtype, cache_bytes)
 
 
@@ -63,7 +68,7 @@ class ComputedGram:
 
     def square(self, rows: Array) -> Array:
         points, out = self.X.take(rows, axis=0), _padded_square(len(rows), self.dtype)
-        DensePoints(self.formula, points, self.dtype).fill(points, out)
+        DensePoints(self.formula, points, self.dtype).fill_square(points, out)
         return out
 
     def times(self, rows: Array, columns: Array, coef: Array) -> Array:
@@ -73,10 +78,8 @@ class ComputedGram:
 
 
 class WholeGram:
-    def __init__(self, compute: Compute, n_rows: int, dtype: Any) -> None:
-        self.dtype, self.largest_set = np.dtype(dtype), n_rows
-        self._values, rows = _padded_square(n_rows, dtype), np.arange(n_rows)
-        compute(rows, self._values, rows)
+    def __init__(self, values: Array) -> None:
+        self._values, self.dtype, self.largest_set = values, values.dtype, len(values)
 
     def square(self, rows: Array) -> Array:
         if len(rows) == len(self._values):

@@ -10,7 +10,7 @@ _BLOCK_CELLS = 1 << 20
 
 
 def votes_of(scores: Array, n_classes: int) -> tuple[Array, Array]:
-    """Each class's number of wins, and the sum of its scores. A positive score favours the first."""
+    """Each class's wins, and the sum of its scores. A positive score favours a pair's first."""
     votes, sums = np.zeros((2, n_classes, len(scores)))
     for first, second, score in zip(*np.triu_indices(n_classes, 1), scores.T, strict=True):
         wins = score > 0

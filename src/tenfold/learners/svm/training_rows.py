@@ -14,7 +14,7 @@ from tenfold.learners.svm.dual import Problem, Solution, solve_dual
 from tenfold.learners.svm.gram import Gram, gram_of
 from tenfold.native.threads import serial_blas
 
-_FLOAT32_ROUNDING = 6e-8
+_FLOAT32_ROUNDING, _FLOAT32_ROWS = 6e-8, 200
 # Sparse rows that are fuller than this are quicker dense.
 _DENSE_SHARE = 0.05
 _LARGEST_VALUE = 1e100
@@ -50,8 +50,9 @@ class TrainingRows:
 
     def solve(self, problem: Problem) -> Solution:
         points, origin, size = self._placed
-        coef_norm = float(np.linalg.norm(np.maximum(problem.high, -problem.low)))
-        coarse = suits_float32(self.formula, points, coef_norm, self.tol)
+        coarse = len(problem.high) >= _FLOAT32_ROWS and suits_float32(
+            self.formula, points, float(np.linalg.norm(problem.high - problem.low)), self.tol
+        )
         dtype = np.float32 if coarse else np.float64
         if self._gram is None or self._gram.dtype != dtype:
             self._gram = None  # frees the old cache first
@@ -76,6 +77,8 @@ class TrainingRows:
             # Since Σ β = 0, moving the origin changes only the intercept, and saves digits.
             origin = points.mean(axis=0, dtype=np.float64)
             points = points - origin
+        if NAMES[self.formula.code] == "rbf":
+            return points, origin, 1.0
         with np.errstate(over="ignore"):
             size = float(abs(self.formula.on_itself(points)).max())
         if not size < _LARGEST_VALUE:

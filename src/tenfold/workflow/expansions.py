@@ -1,0 +1,97 @@
+"""Further features that let a linear model bend: products, splines, or a kernel's."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tenfold.core.arrays import Array
+from tenfold.features.kernel_map import Nystroem
+from tenfold.features.polynomials import PolynomialFeatures
+from tenfold.features.splines import SplineTransformer
+from tenfold.workflow.column_encoders import Training
+
+_MOST_FEATURES, _FEWEST_FEATURES, _CELLS = 600, 60, 2.5e7
+_SAMPLE_ROWS = 20_000
+_RELEVANCE_BINS = 8
+_FEWEST_CURVE_VALUES = 5
+# Products are of values held within this many deviations, so that no outlier is squared.
+_PRODUCT_REACH = 3.0
+
+
+@dataclass(frozen=True)
+class Expansion:
+    columns: Array  # those that the transformer takes
+    transformer: Any
+    reach: float  # they are first held within this of 0
+    scale: float  # weighs the new features against the old under the penalty
+
+    def apply(self, X: Array) -> Array:
+        new = self.transformer.transform(np.clip(X[:, self.columns], -self.reach, self.reach))
+        out = np.empty((len(X), X.shape[1] + new.shape[1]))
+        out[:, : X.shape[1]] = X
+        np.multiply(new, self.scale, out=out[:, X.shape[1] :])
+        return out
+
+
+def kernel_width(X: Array) -> float:
+    """The γ at which the RBF kernel of a typical pair of rows is exp(-2)."""
+    return 1 / (float(X.var(axis=0).sum()) or 1)
+
+
+def learn_expansion(X: Array, amounts: Array, training: Training) -> Expansion | None:
+    """For standardised features. None if the style asks for none, or no feature suits it."""
+    if training.style.expansion is None:
+        return None
+    budget = int(np.clip(_CELLS / len(X), _FEWEST_FEATURES, _MOST_FEATURES))
+    sample = slice(None, None, len(X) // _SAMPLE_ROWS + 1)
+    learn = _LEARNERS[training.style.expansion]
+    return learn(X[sample], amounts, training.targets[sample], budget, training.splitter.seed)
+
+
+def _products(X: Array, amounts: Array, targets: Array, budget: int, seed: int) -> Expansion:
+    columns = _most_relevant(X, np.arange(X.shape[1]), targets, math.isqrt(2 * budget) - 1)
+    products = PolynomialFeatures((2, 2), include_bias=False).fit(X[:, columns])
+    return Expansion(columns, products, _PRODUCT_REACH, 0.4)
+
+
+def _curves(X: Array, amounts: Array, targets: Array, budget: int, seed: int) -> Expansion | None:
+    varied = [j for j in np.flatnonzero(amounts) if len(np.unique(X[:, j])) >= _FEWEST_CURVE_VALUES]
+    if not varied:
+        return None
+    n_knots = int(np.clip(min(len(X) ** 0.3 / 1.5, budget / len(varied) - 2), 4, 12))
+    columns = _most_relevant(X, np.array(varied), targets, budget // (n_knots + 2))
+    # Halfway between the quantiles of the rows and of the distinct values, so knots never tie.
+    shares = np.linspace(0, 1, n_knots)
+    knots = [np.quantile(x, shares) + np.quantile(np.unique(x), shares) for x in X[:, columns].T]
+    splines = SplineTransformer(knots=np.transpose(knots) / 2).fit(X[:, columns])
+    return Expansion(columns, splines, math.inf, 2.0)
+
+
+def _landmarks(X: Array, amounts: Array, targets: Array, budget: int, seed: int) -> Expansion:
+    mapping = Nystroem(gamma=kernel_width(X) / 2, n_components=budget, random_state=seed).fit(X)
+    return Expansion(np.arange(X.shape[1]), mapping, math.inf, 10.0)
+
+
+def _most_relevant(X: Array, columns: Array, targets: Array, count: int) -> Array:
+    """Those whose bins explain most of the targets' variance, so that a curve counts too."""
+    if len(columns) <= count:
+        return columns
+    centred, shares = targets - targets.mean(axis=0), np.linspace(0, 1, _RELEVANCE_BINS + 1)
+
+    def explained(x: Array) -> float:
+        bins = np.searchsorted(np.quantile(x, shares[:-1]), x)
+        sums = np.array([np.bincount(bins, target) for target in centred.T])
+        return float((sums**2 / np.maximum(np.bincount(bins), 1)).sum())
+
+    scores = np.array([explained(X[:, j]) for j in columns])
+    return np.sort(columns[np.argsort(-scores, kind="stable")[:count]])
+
+
+_LEARNERS: dict[str, Callable[[Array, Array, Array, int, int], Expansion | None]] = {
+    "polynomial": _products,
+    "spline": _curves,
+    "kernel": _landmarks,
+}
