@@ -1,0 +1,1 @@
+"""Classifiers that model each class, and decide by Bayes' rule."""
