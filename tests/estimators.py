@@ -35,5 +35,13 @@ def quick(cls):
 
 
 def answer(model, X):
-    method = next(m for m in ("predict_proba", "predict", "transform") if hasattr(model, m))
+    if type(model).__name__ == "AgglomerativeClustering":
+        return model.labels_[: len(X)]
+    if type(model).__name__ == "NearestNeighbors":
+        return model.kneighbors(X)[0]
+    method = next(
+        m
+        for m in ("predict_proba", "decision_function", "transform", "predict", "score_samples")
+        if hasattr(model, m)
+    )
     return getattr(model, method)(X)

@@ -4,7 +4,6 @@ import numpy as np
 
 from tenfold.core.arrays import Array, Matrix, read_only
 from tenfold.core.shards import row_ranges
-from tenfold.core.stored import check_indices
 from tenfold.native.jit import kernel, unsigned
 from tenfold.native.simd import add_any_order
 from tenfold.native.threads import parallel_map
@@ -48,7 +47,6 @@ def rescaled(X: Matrix, terms: Array) -> tuple[Matrix, list[float]]:
 
 
 def _scaled_sparse(X: Matrix, scale: Array) -> tuple[Matrix, list[float]]:
-    check_indices(X)
     values, columns = np.empty(X.nnz, X.dtype), np.empty(X.nnz, X.indices.dtype)
 
     def fill(span: tuple[int, int]) -> float:

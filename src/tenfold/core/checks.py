@@ -14,6 +14,7 @@ from sklearn.utils import assert_all_finite, check_array, check_random_state, co
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfold.core.arrays import Array, Matrix, read_only
+from tenfold.core.stored import check_indices
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -49,7 +50,10 @@ def check_features(estimator: Any, X: Any, *, reset: bool, sparse: bool = False)
             dtype=list(_FLOATS),
             ensure_all_finite=False,
         )
-    return read_only(X) if isinstance(X, np.ndarray) else X
+    if isinstance(X, np.ndarray):
+        return read_only(X)
+    check_indices(X)
+    return X
 
 
 def check_columns(estimator: Any, frame: Any, *, reset: bool) -> None:

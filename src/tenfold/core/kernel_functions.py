@@ -1,5 +1,7 @@
 """Kernel functions k(x, z), between any rows and a fixed set of points."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -77,12 +79,12 @@ class DensePoints:
         rows = X if isinstance(X, np.ndarray) else X.toarray()
         if self._origin is not None:
             rows = rows - self._origin
-        return np.require(rows, self.dtype, "CW")
+        return np.require(rows, self.dtype, ("C", "W"))
 
     def fill(self, X: Matrix, out: Array, places: Array | None = None) -> None:
         """out[places[i], j] = k(row i, point j). `out` is C-contiguous, and of `dtype`."""
         places = np.arange(X.shape[0]) if places is None else places
-        self._for_blocks(X, lambda rows, at, tile: _fill(*rows, self.count, tile, out, places[at]))
+        self._for_blocks(X, partial(_fill, self.formula, self._panels, self.count, out), places)
 
     def fill_square(self, points: Array, out: Array) -> None:
         """`fill` for the points themselves. Where values are dear, only half are computed."""
@@ -93,7 +95,7 @@ class DensePoints:
         def run(bounds: tuple[int, int]) -> None:
             start, stop = bounds
             rows, panels = self.prepare(points[start:stop]), self._panels[: -(-stop // lanes)]
-            _fill(self.formula, rows, panels, stop, empty_tile(self.dtype), out, np.arange(*bounds))
+            _fill(self.formula, panels, stop, out, rows, np.arange(*bounds), empty_tile(self.dtype))
             out[:start, start:stop] = out[start:stop, :start].T
 
         parallel_map(run, cut(self.count, self.count // 96 + 1, 48)[::-1])
@@ -103,14 +105,14 @@ class DensePoints:
         padded = np.zeros((len(coef), round_up(self.count, self._panels.shape[2])), self.dtype)
         padded[:, : self.count] = coef
         sums = np.zeros((X.shape[0], len(coef)))
-        self._for_blocks(X, lambda rows, at, tile: _expand(*rows, tile, padded, sums[at]))
+        self._for_blocks(X, partial(_expand, self.formula, self._panels, padded), sums)
         return sums
 
-    def _for_blocks(self, X: Matrix, function: Any) -> None:
+    def _for_blocks(self, X: Matrix, function: Callable[..., None], by_row: Array) -> None:
         def run(bounds: tuple[int, int]) -> None:
             stop_if_abandoned()
             at = slice(*bounds)
-            function((self.formula, self.prepare(X[at]), self._panels), at, empty_tile(self.dtype))
+            function(self.prepare(X[at]), by_row[at], empty_tile(self.dtype))
 
         (n_rows, width), n_threads = X.shape, thread_count()
         work = n_rows * self.count * (width + 16)
@@ -207,7 +209,7 @@ def _measure(formula: Formula) -> int:
 
 @kernel
 def _fill(
-    formula: Formula, rows: Array, panels: Array, count: int, tile: Array, out: Array, places: Array
+    formula: Formula, panels: Array, count: int, out: Array, rows: Array, places: Array, tile: Array
 ) -> None:
     step, lanes = panels_per_tile(panels), panels.shape[2]
     for panel in range(0, len(panels), step):
@@ -223,7 +225,7 @@ def _fill(
 
 @kernel
 def _expand(
-    formula: Formula, rows: Array, panels: Array, tile: Array, coef: Array, sums: Array
+    formula: Formula, panels: Array, coef: Array, rows: Array, sums: Array, tile: Array
 ) -> None:
     step, lanes = panels_per_tile(panels), panels.shape[2]
     for panel in range(0, len(panels), step):

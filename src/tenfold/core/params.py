@@ -59,6 +59,13 @@ def only(*options: object) -> Rule:
     return Rule(rule.allows, f"{rule.wording} (Tenfold supports nothing else)")
 
 
+def list_of(rule: Rule) -> Rule:
+    return Rule(
+        lambda x: np.ndim(x) == 1 and len(x) > 0 and all(map(rule.allows, x)),
+        f"a list in which each is {rule.wording}",
+    )
+
+
 def instance(kind: type | tuple[type, ...], wording: str) -> Rule:
     return Rule(lambda x: isinstance(x, kind), wording)
 

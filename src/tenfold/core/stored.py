@@ -1,5 +1,7 @@
 """Handing a CSR matrix's stored entries to kernels."""
 
+import numpy as np
+
 from tenfold.core.arrays import Matrix
 
 # A shard reads at least this many values for each sum that it returns.
@@ -7,14 +9,19 @@ _READS_PER_SUM = 4
 
 
 def check_indices(X: Matrix) -> None:
-    # Read as unsigned, a negative index is a huge one.
-    if X.nnz and X.indices.view(f"u{X.indices.itemsize}").max() >= X.shape[1]:
+    """Refuse a CSR matrix that would lead a kernel outside its arrays."""
+    if (
+        len(X.indptr) != X.shape[0] + 1
+        or (np.diff(X.indptr, prepend=0) < 0).any()
+        or X.indptr[-1] > min(len(X.data), len(X.indices))
+        # Read as unsigned, a negative index is a huge one.
+        or X.indices.view(f"u{X.indices.itemsize}").max(initial=0) >= X.shape[1]
+    ):
         raise ValueError("The sparse matrix has an index outside its shape.")
 
 
 def canonical(X: Matrix) -> Matrix:
-    """X with columns that are in range, and sorted and distinct within each row."""
-    check_indices(X)
+    """X with columns that are sorted and distinct within each row."""
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()

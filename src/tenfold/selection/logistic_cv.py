@@ -13,7 +13,6 @@ from tenfold.core.checks import check_weights
 from tenfold.core.shards import take
 from tenfold.learners.linear.logistic import LogisticModel, LogisticRegression
 from tenfold.learners.linear.penalised import PenalisedLoss
-from tenfold.learners.linear.regression import list_of
 from tenfold.native.threads import serial_blas, thread_limit
 from tenfold.selection.engine import CV
 from tenfold.selection.folds import Fold, map_folds, take_rows
@@ -56,8 +55,8 @@ class LogisticRegressionCV(LogisticModel):
     """
 
     _rules: ClassVar = LogisticModel._rules | {
-        "Cs": params.integer(1) | list_of(params.number(0, ends="(]")),
-        "l1_ratios": params.one_of("warn", None) | list_of(params.number(0, 1, "[]")),
+        "Cs": params.integer(1) | params.list_of(params.number(0, ends="(]")),
+        "l1_ratios": params.one_of("warn", None) | params.list_of(params.number(0, 1, "[]")),
         "cv": CV,
         "scoring": ONE_SCORING,
         "refit": params.FLAG,

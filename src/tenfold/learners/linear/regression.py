@@ -7,38 +7,22 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, clone
-from sklearn.utils import Tags
 
 from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix
-from tenfold.core.checks import check_features, check_fitted, check_target, check_weights
-from tenfold.learners.base import Regressor
-from tenfold.learners.linear.design import linear_scores
+from tenfold.core.checks import check_features, check_target, check_weights
+from tenfold.learners.linear.base import LinearRegressor
 from tenfold.learners.linear.least_squares import LeastSquares
 from tenfold.native.threads import serial_blas, thread_limit
 
-
-def list_of(rule: params.Rule) -> params.Rule:
-    return params.Rule(
-        lambda x: np.ndim(x) == 1 and len(x) > 0 and all(map(rule.allows, x)),
-        f"a list in which each is {rule.wording}",
-    )
+PENALTIES = params.list_of(params.NON_NEGATIVE)
 
 
-PENALTIES = list_of(params.NON_NEGATIVE)
-
-
-class SquaredErrorRegressor(Regressor, BaseEstimator):
+class SquaredErrorRegressor(LinearRegressor, BaseEstimator):
     """What the linear regressors that minimise squared error share."""
 
     _rules: ClassVar[dict[str, params.Rule]]
     fit_intercept: bool
-
-    def predict(self, X: ArrayLike) -> Array:
-        """X coef_ᵀ + intercept_."""
-        check_fitted(self, "coef_")
-        matrix = check_features(self, X, reset=False, sparse=True)
-        return linear_scores(matrix, self.coef_, self.intercept_)
 
     def _check(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
@@ -55,11 +39,6 @@ class SquaredErrorRegressor(Regressor, BaseEstimator):
         coef, intercept = np.ascontiguousarray(coef.T, dtype), intercept.astype(dtype)
         self.coef_ = coef[0] if flat else coef
         self.intercept_ = (intercept[0] if flat else intercept) if self.fit_intercept else 0.0
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 class _LeastSquaresRegressor(MultiOutputMixin, SquaredErrorRegressor):

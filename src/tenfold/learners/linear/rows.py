@@ -27,7 +27,7 @@ class FlatRows(NamedTuple):
 
     @classmethod
     def of(cls, X: Matrix) -> "FlatRows":
-        """The rows of an X that has passed `check_indices`."""
+        """The rows of an X that has passed `check_features`."""
         if isinstance(X, np.ndarray):
             return cls(read_only(np.ascontiguousarray(X).reshape(-1)), None, None)
         return cls(*map(read_only, (X.data, X.indices, X.indptr)))
@@ -37,17 +37,6 @@ class FlatRows(NamedTuple):
         lengths = np.empty(shape[0])
         _squared_lengths(*self, scale, centre, lengths)
         return lengths if self.columns is None else lengths + (scale * centre**2).sum()
-
-
-def check_indices(X: Matrix) -> None:
-    """Refuse a CSR matrix that would lead a kernel outside its arrays."""
-    if not isinstance(X, np.ndarray) and (
-        len(X.indptr) != X.shape[0] + 1
-        or (np.diff(X.indptr, prepend=0) < 0).any()
-        or X.indptr[-1] > min(len(X.data), len(X.indices))
-        or X.indices.view(f"u{X.indices.itemsize}").max(initial=0) >= X.shape[1]
-    ):
-        raise ValueError("The sparse matrix X has indices that lie outside its shape.")
 
 
 def stretches(order: Array, cells_per_row: float, multiple: int = 1) -> Iterator[Array]:

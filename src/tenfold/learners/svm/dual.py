@@ -125,8 +125,8 @@ class _Solver:
                 self.improve(rows[offends], goal)
                 stale = rows[~offends]
             else:
-                size = min(max(2 * n_offending, _SMALLEST_SET), self.gram.largest_set)
-                working = self._working_set(rows, rising, falling, int(size))
+                size = min(max(2 * int(n_offending), _SMALLEST_SET), self.gram.largest_set)
+                working = self._working_set(rows, rising, falling, size)
                 # Nothing is gained by pausing a set that is small, and is all there is.
                 self._solve_set(working, self.tol if len(self.coef) <= _SMALLEST_SET else goal)
                 stale = rows

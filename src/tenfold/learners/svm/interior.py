@@ -39,7 +39,7 @@ def solve_box(
 
 def _minimise(Q: Array, slope: Array, start: Array, normal: Array) -> Array:
     """Mehrotra's predictor and corrector, for the quadratic around `start`, with normal·x fixed."""
-    n, total, scale = len(start), normal @ start, abs(slope).max()
+    n, total, scale = len(start), float(normal @ start), abs(slope).max()
     # Each variable's distance from its two bounds, and their multipliers.
     gaps, prices, shift = np.full((2, n), 0.5), np.full((2, n), scale), 0.0
     signs = np.array([[1.0], [-1.0]])

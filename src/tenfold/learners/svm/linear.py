@@ -20,7 +20,6 @@ from tenfold.learners.linear.base import (
     one_against_rest_weights,
     refuse_one_class,
 )
-from tenfold.learners.linear.rows import check_indices
 from tenfold.learners.svm.linear_machine import Machine, Problem, Solution
 from tenfold.native.threads import parallel_map, serial_blas
 
@@ -134,7 +133,6 @@ class LinearSVC(LinearClassifier, BaseEstimator):
                 "penalty='l1' is not supported with loss='hinge'. Use 'squared_hinge'."
             )
         matrix = check_features(self, X, reset=True, sparse=True)
-        check_indices(matrix)
         self.classes_, codes = encode_classes(check_target(self, y, matrix.shape[0], numeric=False))
         refuse_one_class(self, self.classes_)
         plain = check_weights(sample_weight, len(codes))

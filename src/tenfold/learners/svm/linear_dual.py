@@ -12,6 +12,7 @@ import numpy as np
 from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import refuse_non_finite
 from tenfold.core.steps import shuffle
+from tenfold.core.stored import canonical
 from tenfold.learners.linear.rows import FlatRows, add_row, dot, fetch_ahead, span, stretches
 from tenfold.native.jit import kernel
 from tenfold.native.simd import prefetch
@@ -27,11 +28,8 @@ class DualRows:
     """What every class and every C shares. `scaling` is the constant column, or 0 for none."""
 
     def __init__(self, X: Matrix, scaling: float) -> None:
+        X = X if isinstance(X, np.ndarray) else canonical(X)
         self.flat, self.scaling, self.width = FlatRows.of(X), scaling, X.shape[1]
-        if not isinstance(X, np.ndarray) and not X.has_canonical_format:
-            X = X.copy()
-            X.sum_duplicates()
-            self.flat = FlatRows.of(X)
         ones = np.ones(self.width)
         self.lengths = self.flat.squared_lengths(X.shape, ones, 0 * ones) + scaling**2
         refuse_non_finite(X, self.lengths.sum())

@@ -13,7 +13,7 @@ from tenfold.core.row_losses import ROW_LOSSES, Hinge
 from tenfold.core.shards import shard_rows
 from tenfold.learners.linear.coordinate import Penalty
 from tenfold.learners.linear.penalised import PenalisedLoss
-from tenfold.learners.linear.rows import FlatRows, check_indices
+from tenfold.learners.linear.rows import FlatRows
 
 _POWER_STEPS, _POWER_MARGIN = 20, 1.05
 
@@ -38,7 +38,6 @@ class Landscape:
         self.penalty, self.smooth = penalty, loss in ("squared_error", "log_loss")
         self.row_loss = ROW_LOSSES["epsilon_insensitive" if loss == "absolute_error" else loss]
         self.softmax = loss == "log_loss" and n_classes > 2
-        check_indices(X)
         self.objective = PenalisedLoss(_loss_named(loss, n_classes), X, y, weight, fit_intercept)
         self.objective.penalty = penalty.l2 * self.objective.total_weight
         self._mean, spread = self.objective.centre, np.append(self.objective.spread, fit_intercept)

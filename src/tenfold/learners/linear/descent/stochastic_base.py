@@ -19,7 +19,7 @@ from tenfold.core.shards import take
 from tenfold.core.steps import Epoch, Plateau, Schedule, descend
 from tenfold.learners.linear.descent.by_rows import RowDescent, Rule
 from tenfold.learners.linear.descent.problem import BLOWN_UP, RULES, penalty_of, round_down
-from tenfold.learners.linear.rows import FlatRows, check_indices
+from tenfold.learners.linear.rows import FlatRows
 from tenfold.native.threads import parallel_map, serial_blas
 
 # Every row moves the intercept but few move a sparse column, so it is slowed to match.
@@ -97,7 +97,6 @@ class StochasticDescent(BaseEstimator):
         self._run(task, points, means, float(getattr(self, "t_", 1.0)), 1)
 
     def _run(self, task: Task, points: Array, means: Array, step: float, max_iter: int) -> bool:
-        check_indices(task.X)
         rows, rule = FlatRows.of(task.X), self._rule(task.X)
         seed = draw_seed(self.random_state)
         split = self._split(task, seed)
