@@ -1,0 +1,138 @@
+"""The leading eigenvalues of a centred table's scatter, and the principal axes."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from tenfold.core.arrays import Array
+from tenfold.core.memory import refuse_too_large
+from tenfold.learners.principal.centred import Centred, Sparse, Wide
+
+# An eigenvalue below this share of the largest has too few good digits.
+_WEAKEST_TRUSTED: dict[type, float] = {np.float32: 1e-4, np.float64: 1e-9}
+# Up to this share of the eigenvectors, finding only those is quicker than finding all.
+_FEW = 0.15
+# The time of an eigendecomposition of side d, in units of the d³ operations of a matrix product.
+_EIGEN_COST = 4
+_SPARSE_EXACT_SIDE = 500
+
+
+class Axes(NamedTuple):
+    squares: Array  # squared singular values, falling
+    directions: Array  # one row for each
+
+
+def exact_is_quicker(table: Centred, count: int, basis_size: int) -> bool:
+    """Whether the whole scatter costs less than a search that takes `basis_size` products."""
+    side = table.side
+    if basis_size >= side:
+        return True
+    if isinstance(table, Sparse):
+        return side <= _SPARSE_EXACT_SIDE or 2 * count >= side
+    # A product with one vector is four operations for each cell, at half of the full speed.
+    return side + _EIGEN_COST * side**2 / max(table.X.shape) <= 8 * basis_size
+
+
+def exact(table: Centred, most: int, choose: Callable[[Array], int], *, thorough: bool) -> Axes:
+    """Of the `most` leading axes, as many as `choose` picks from their squares.
+
+    Squaring a table loses its weakest directions. Where they are wanted, they come from a
+    Cholesky factor, which survives columns of very different size, or with `thorough` from the
+    singular value decomposition of the table itself.
+    """
+    refuse_too_large(
+        32 * table.side**2,
+        f"An exact PCA of a table with {table.side:,} rows or columns",
+        "Give n_components as a small number.",
+    )
+    scatter = table.scatter()
+    squares, vectors = _leading_eigenpairs(scatter, most)
+    count = choose(squares)
+    # Centring takes one dimension away from the rows.
+    spanned = min(count, table.X.shape[0] - 1)
+    if count and squares[max(spanned, 1) - 1] <= _WEAKEST_TRUSTED[table.precision] * squares[0]:
+        if isinstance(table, Wide) or (thorough and not isinstance(table, Sparse)):
+            return _from_factor(table.X - table.mean, count)
+        return _from_factor(_pivoted_cholesky(scatter), count)
+    if not isinstance(table, Wide):
+        return Axes(squares[:count], vectors[:, :count].T)
+    directions = table.axes(vectors[:, :count])
+    directions[:spanned] /= np.sqrt(squares[:spanned, None])
+    if spanned < count:
+        directions[-1], squares[-1] = _perpendicular_to(directions[:-1]), 0
+    return Axes(squares[:count], directions)
+
+
+def randomised(table: Centred, count: int, width: int, n_passes: int, seed: int) -> Axes:
+    """The best axes within the span of G, SG, S²G, ..., for the scatter S and `width` random G.
+
+    This is block Krylov iteration (Musco and Musco, 2015), which needs fewer passes over the
+    table than keeping only the last power does.
+    """
+    table.measure()
+    basis = np.empty((table.side, width * n_passes), order="F")
+    projected = np.zeros((width * n_passes, width * n_passes))
+    block = np.random.default_rng(seed).standard_normal((table.side, width))
+    for start in range(0, basis.shape[1], width):
+        earlier, new = basis[:, :start], slice(start, start + width)
+        # The second round removes what rounding left of the earlier directions.
+        for _ in range(2):
+            block = linalg.qr(block - earlier @ (earlier.T @ block), mode="economic")[0]
+        basis[:, new] = block
+        block = table.scatter_times(block)
+        projected[new, : new.stop] = block.T @ basis[:, : new.stop]
+    squares, vectors = _leading_eigenpairs(projected, count)
+    if isinstance(table, Wide):
+        return _from_factor(table.axes(basis @ vectors).astype(np.float64), count)
+    return Axes(squares, (basis @ vectors).T)
+
+
+def lanczos(table: Centred, count: int, tol: float, seed: int) -> Axes:
+    """Exact leading axes of a sparse table, from products with one vector at a time."""
+    table.measure()
+    if table.squares == 0:
+        return Axes(np.zeros(count), np.eye(count, table.side))
+    operator = LinearOperator((table.side, table.side), table.scatter_times, dtype=np.float64)
+    start = np.random.default_rng(seed).standard_normal(table.side)
+    squares, vectors = eigsh(operator, count, which="LA", v0=start, tol=max(tol, 1e-12))
+    return Axes(np.maximum(squares[::-1], 0), vectors.T[::-1])
+
+
+def _leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
+    """From the lower triangle."""
+    side = len(matrix)
+    values = np.empty(0)
+    if count <= _FEW * side:
+        wanted = (side - max(count, 1), side - 1)
+        values, vectors = linalg.eigh(matrix, subset_by_index=wanted, check_finite=False)
+    # LAPACK can come up short of a subset that cuts through equal eigenvalues.
+    if len(values) < max(count, 1):
+        values, vectors = np.linalg.eigh(matrix)
+    return np.maximum(values[::-1][:count], 0), vectors[:, ::-1][:, :count]
+
+
+def _pivoted_cholesky(scatter: Array) -> Array:
+    """A square F with FᵀF = scatter."""
+    length = np.sqrt(np.maximum(scatter.diagonal(), 0))
+    unit = np.where(length > 0, length, 1)
+    factor, order, rank, _ = linalg.lapack.dpstrf(scatter / np.outer(unit, unit))
+    factor[rank:] = 0
+    return np.triu(factor)[:, np.argsort(order)] * length
+
+
+def _from_factor(factor: Array, count: int) -> Axes:
+    """The axes of any F whose FᵀF is the scatter of the columns. F is overwritten."""
+    if len(factor) > factor.shape[1]:
+        factor = linalg.qr(factor, mode="raw", overwrite_a=True, check_finite=False)[1]
+    directions, values, _ = linalg.svd(factor.T, False, overwrite_a=True, check_finite=False)
+    return Axes(values[:count] ** 2, directions.T[:count])
+
+
+def _perpendicular_to(directions: Array) -> Array:
+    least_used = np.einsum("ij,ij->j", directions, directions).argmin()
+    vector = -directions[:, least_used] @ directions
+    vector[least_used] += 1
+    return vector / np.linalg.norm(vector)
