@@ -8,6 +8,7 @@ from tenfold.metrics.classification import (
     precision_score,
     recall_score,
 )
+from tenfold.metrics.clustering import adjusted_rand_score, silhouette_samples, silhouette_score
 from tenfold.metrics.losses import hinge_loss, log_loss
 from tenfold.metrics.ranking import (
     auc,
@@ -26,6 +27,7 @@ from tenfold.metrics.regression import (
 
 __all__ = [
     "accuracy_score",
+    "adjusted_rand_score",
     "auc",
     "average_precision_score",
     "confusion_matrix",
@@ -43,4 +45,6 @@ __all__ = [
     "roc_auc_score",
     "roc_curve",
     "root_mean_squared_error",
+    "silhouette_samples",
+    "silhouette_score",
 ]

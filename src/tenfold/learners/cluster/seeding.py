@@ -1,0 +1,111 @@
+"""Drawing the first centres from sharded rows."""
+
+import numpy as np
+
+from tenfold.core.arrays import Array, Matrix
+from tenfold.core.shards import Rows, Shards
+from tenfold.learners.cluster.centres import DenseCentres, SparseCentres
+from tenfold.native.jit import kernel
+from tenfold.native.simd import add_any_order
+
+
+def dense_rows(X: Matrix, chosen: Array) -> Array:
+    return X[chosen] if isinstance(X, np.ndarray) else X[chosen].toarray()
+
+
+class _Pool:
+    """A shard's rows, each with its weighted squared distance to the nearest centre so far."""
+
+    def __init__(self, index: int, rows: Rows, n_trials: int) -> None:
+        count = rows.stop - rows.start
+        self.index, self.rows = index, rows
+        self.weight = np.ones(count) if rows.weight is None else rows.weight
+        self.potential = np.full(count, np.inf)
+        self.trials = np.empty((count, n_trials), rows.X.dtype)
+
+    def total_weight(self) -> float:
+        return float(self.weight.sum())
+
+    def try_out(self, candidates: DenseCentres | SparseCentres) -> Array:
+        """The shard's potential if each of the candidates became a centre."""
+        candidates.distances(self.rows, self.trials)
+        totals = np.zeros(len(candidates.points))
+        _potentials(self.trials, self.weight, self.potential, totals)
+        return totals
+
+    def draw(self, winner: int | None, owners: Array, shares: Array) -> Array:
+        """Adopt the winning candidate, and give the rows at these shares of the shard's mass."""
+        if winner is not None:
+            _adopt(self.trials, winner, self.weight, self.potential)
+        shares = shares[owners == self.index]
+        chosen = np.empty(len(shares), np.intp)
+        _locate(self.weight if winner is None else self.potential, shares, chosen)
+        return dense_rows(self.rows.X, self.rows.start + chosen)
+
+
+def plus_plus(shards: Shards[Rows], kind: type, n_clusters: int, rng: np.random.Generator) -> Array:
+    """Greedy k-means++: draw rows in proportion to weight × squared distance to the nearest
+    centre, and keep the one of 2 + ln k that lowers the sum of those most."""
+    n_trials = 2 + int(np.log(n_clusters))
+    pools = Shards([_Pool(index, rows, n_trials) for index, rows in enumerate(shards.parts)])
+    masses, winner, centres = np.array(pools.map(_Pool.total_weight)), None, []
+    for _ in range(n_clusters):
+        shares = rng.random((2, 1 if winner is None else n_trials))
+        shares[1].sort()
+        owners = np.empty(shares.shape[1], np.intp)
+        _locate(masses, np.sort(shares[0]), owners)
+        candidates = np.concatenate(
+            pools.map(_Pool.draw, winner, rng.permutation(owners), shares[1])
+        )
+        potentials = np.array(pools.map(_Pool.try_out, kind(candidates)))
+        winner = int(potentials.sum(axis=0).argmin())
+        masses = potentials[:, winner].copy()
+        centres.append(candidates[winner])
+    return np.array(centres)
+
+
+def at_random(shards: Shards[Rows], n_clusters: int, rng: np.random.Generator) -> Array:
+    """Distinct rows, drawn in proportion to weight: those whose exponential clocks ring first."""
+    seeds = rng.integers(2**62, size=len(shards.parts))
+    seeded = Shards(list(zip(shards.parts, seeds, strict=True)))
+    times, points = map(np.concatenate, zip(*seeded.map(_first_to_ring, n_clusters), strict=True))
+    return points[np.argsort(times, kind="stable")[:n_clusters]]
+
+
+def _first_to_ring(shard: tuple[Rows, int], count: int) -> tuple[Array, Array]:
+    rows, seed = shard
+    times = np.random.default_rng(seed).exponential(size=rows.stop - rows.start)
+    if rows.weight is not None:
+        with np.errstate(divide="ignore", over="ignore"):
+            times /= rows.weight
+    first = np.argpartition(times, min(count, len(times)) - 1)[:count]
+    return times[first], dense_rows(rows.X, rows.start + first)
+
+
+@kernel
+def _potentials(trials: Array, weight: Array, potential: Array, totals: Array) -> None:
+    for trial in range(len(totals)):
+        total = 0.0
+        for row in range(len(weight)):
+            total = add_any_order(total, min(potential[row], weight[row] * trials[row, trial]))
+        totals[trial] = total
+
+
+@kernel
+def _adopt(trials: Array, winner: int, weight: Array, potential: Array) -> None:
+    for row in range(len(weight)):
+        potential[row] = min(potential[row], weight[row] * trials[row, winner])
+
+
+@kernel
+def _locate(mass: Array, shares: Array, out: Array) -> None:
+    """Where the running sum of the masses passes each of the rising shares of their total."""
+    total = 0.0
+    for row in range(len(mass) if len(shares) else 0):
+        total = add_any_order(total, mass[row])
+    row, passed = 0, mass[0]
+    for draw in range(len(shares)):
+        while passed <= shares[draw] * total and row < len(mass) - 1:
+            row += 1
+            passed += mass[row]
+        out[draw] = row
