@@ -1,0 +1,1 @@
+"""Estimates of a probability density from rows."""
