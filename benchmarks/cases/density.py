@@ -39,7 +39,7 @@ CASES = [
     extra(
         "Parzen, narrow Gaussian",
         (200_000, 2),
-        density(bandwidth=0.02),
+        density(bandwidth=0.02, rtol=1e-7),
         PEERS,
         source=first_columns,
         **scoring(2_000),
@@ -49,7 +49,7 @@ CASES = [
         (200_000, 3),
         density(kernel="epanechnikov", bandwidth=0.1),
         PEERS,
-        **scoring(50_000),
+        **scoring(20_000),
     ),
     extra(
         "Parzen, wide tophat",
@@ -57,7 +57,7 @@ CASES = [
         density(kernel="tophat"),
         PEERS,
         source=first_columns,
-        **scoring(50_000),
+        **scoring(20_000),
     ),
     extra("Parzen, wide table", (5_000, 784), density(bandwidth=10), PEERS, **scoring(300)),
     extra(
@@ -67,6 +67,6 @@ CASES = [
         PEERS,
         **scoring(1_000, one_by_one=True),
     ),
-    extra("Parzen, duplicates", (100_000, 3), density(), PEERS, source=rounded, **scoring(500)),
+    extra("Parzen, duplicates", (100_000, 3), density(), PEERS, source=rounded, **scoring(300)),
     extra("Parzen, small table", (100, 4), density(), PEERS, **scoring(100)),
 ]

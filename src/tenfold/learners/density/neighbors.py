@@ -28,6 +28,10 @@ class KNeighborsDensity(Density):
     Parameters
     ----------
     n_neighbors : int, default=5
+
+    Attributes
+    ----------
+    n_samples_fit_ : int
     """
 
     _rules: ClassVar = {"n_neighbors": params.integer(1)}

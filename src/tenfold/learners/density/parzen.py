@@ -30,13 +30,14 @@ class KernelDensity(Density):
         exponential  exp(-u)          epanechnikov  1 - u²     cosine  cos(π u / 2)
 
     The last four are 0 from u = 1 on. The first two give a finite log density everywhere.
+    Sampling and saving read the training rows, which are not copied, so do not change them.
 
     Parameters
     ----------
     bandwidth : float, "scott", "silverman" or "cv", default=1.0
         For n rows, "scott" is n^(-1 / (d + 4)) and "silverman" is (n (d + 2) / 4)^(-1 / (d + 4));
         both suit standardised columns. "cv" maximises the likelihood of each row under the rows
-        that differ from it, at any scale.
+        that differ from it, at any scale; an outlier widens it.
     kernel : str, default="gaussian"
     metric : "euclidean" or "l2", default="euclidean"
     rtol : float, default=0

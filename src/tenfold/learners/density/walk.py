@@ -20,7 +20,7 @@ from tenfold.core.distances import (
 )
 from tenfold.core.kd_tree import BLOCK
 from tenfold.learners.density.windows import Window, faded, is_endless, to_decays, to_heights
-from tenfold.native.jit import inline, kernel, stage
+from tenfold.native.jit import inline, kernel, signed, stage
 from tenfold.native.simd import (
     add_any_order,
     clamp,
@@ -114,12 +114,12 @@ def sum_blocks(
 @inline
 def _find_floors(tree: PointTree, job: Job, block: Array, homes: Array, scratch: Scratch) -> None:
     """What a query's own leaf adds tells from the start how little is negligible."""
-    sharing, state = np.int64(0), scratch.state
+    sharing, state = signed(0), scratch.state
     for query in range(len(block)):
         sharing |= 1 << query
         if query + 1 == len(block) or homes[query + 1] != homes[query]:
             _add_leaf(tree, job, block, homes[query], sharing, scratch)
-            sharing = np.int64(0)
+            sharing = signed(0)
     for query in range(len(block)):
         state[_FLOOR, query], state[_TOTAL, query] = state[_TOTAL, query], 0
 
