@@ -1,6 +1,7 @@
 """Each column's weight, mean, variance and range, from one pass that skips NaN."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -15,30 +16,41 @@ _WEIGHT, _SUM, _SQUARES, _LOW, _HIGH, _ORIGIN, _STORED = range(7)
 
 
 @dataclass(frozen=True)
-class Moments:
+class Spread:
     """Statistics of each column. Those of two sets of rows add up to those of their union."""
 
     weight: Array
     mean: Array  # 0 where the weight is 0
     scatter: Array  # the weighted sum of squared deviations from the mean
-    low: Array
-    high: Array
 
-    def __add__(self, other: "Moments") -> "Moments":
+    @staticmethod
+    def from_sums(weight: Array, origin: Array, offsets: Array, squares: Array) -> "Spread":
+        """From the weighted sums of x - origin and of its square."""
+        offset = offsets / np.where(weight > 0, weight, 1)
+        return Spread(weight, origin + offset, np.maximum(squares - offset * offsets, 0))
+
+    def __add__(self, other: Self) -> Self:
         weight = self.weight + other.weight
         share = other.weight / np.where(weight > 0, weight, 1)
         gap = other.mean - self.mean
-        return Moments(
-            weight,
-            self.mean + gap * share,
-            self.scatter + other.scatter + gap * share * self.weight * gap,
-            np.minimum(self.low, other.low),
-            np.maximum(self.high, other.high),
-        )
+        scatter = self.scatter + other.scatter + gap * share * self.weight * gap
+        return replace(self, weight=weight, mean=self.mean + gap * share, scatter=scatter)
 
     @property
     def variance(self) -> Array:
         return self.scatter / np.where(self.weight > 0, self.weight, 1)
+
+
+@dataclass(frozen=True)
+class Moments(Spread):
+    """Each column's spread and range."""
+
+    low: Array
+    high: Array
+
+    def __add__(self, other: Self) -> Self:
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        return replace(super().__add__(other), low=low, high=high)
 
 
 def column_moments(X: Matrix, weight: Array | None = None) -> Moments:
@@ -78,9 +90,8 @@ def _block_sums(X: Array, start: int, weight: Array, left: int, right: int) -> A
 
 
 def _from_sums(sums: Array) -> Moments:
-    offset = sums[_SUM] / np.where(sums[_WEIGHT] > 0, sums[_WEIGHT], 1)
-    scatter = np.maximum(sums[_SQUARES] - offset * sums[_SUM], 0)
-    return Moments(sums[_WEIGHT], sums[_ORIGIN] + offset, scatter, sums[_LOW], sums[_HIGH])
+    spread = Spread.from_sums(sums[_WEIGHT], sums[_ORIGIN], sums[_SUM], sums[_SQUARES])
+    return Moments(spread.weight, spread.mean, spread.scatter, sums[_LOW], sums[_HIGH])
 
 
 def _sparse_moments(rows: Rows) -> Moments:

@@ -12,7 +12,6 @@ from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import check_features, check_fitted, draw_seed
 from tenfold.core.scatter import block_length, centred_product
-from tenfold.core.stored import check_indices
 from tenfold.learners.linear.design import linear_scores
 from tenfold.learners.principal import solvers
 from tenfold.learners.principal.centred import Centred, Sparse, centred
@@ -22,8 +21,6 @@ from tenfold.native.threads import serial_blas
 _PASSES = 6
 # A table with fewer rows than this for each column is cheap enough to decompose whole.
 _NEARLY_SQUARE = 4
-# Entries of an axis that differ by less than this share count as equally large.
-_TIE = 1e-6
 
 
 class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -188,7 +185,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         freedom, n_left_out = max(self.n_samples_ - 1, 1), min(table.X.shape) - len(squares)
         self.mean_ = table.mean.astype(dtype)
         self.components_ = np.ascontiguousarray(axes.directions, dtype)
-        self.components_ *= _signs(self.components_)[:, None]
+        self.components_ *= solvers.stable_signs(self.components_)[:, None]
         self.singular_values_ = np.sqrt(squares).astype(dtype)
         self.explained_variance_ = (squares / freedom).astype(dtype)
         self.explained_variance_ratio_ = (squares / (table.squares or 1)).astype(dtype)
@@ -202,7 +199,6 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _scores(self, X: Matrix) -> Array:
         if isinstance(X, np.ndarray):
             return centred_product(X, self.mean_, self.components_.T)
-        check_indices(X)
         return linear_scores(X, self.components_, -self.components_ @ self.mean_)
 
     def _spreads(self) -> Array:
@@ -240,10 +236,3 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _signs(axes: Array) -> Array:
-    """The sign of each row's largest entry. Rounding must not choose between two equal ones."""
-    sizes = np.abs(axes)
-    first = (sizes >= (1 - _TIE) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
-    return np.where(axes[np.arange(len(axes)), first] < 0, -1, 1).astype(axes.dtype)

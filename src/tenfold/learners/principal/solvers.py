@@ -18,6 +18,8 @@ _FEW = 0.15
 # The time of an eigendecomposition of side d, in units of the d³ operations of a matrix product.
 _EIGEN_COST = 4
 _SPARSE_EXACT_SIDE = 500
+# Entries of an axis that differ by less than this share count as equally large.
+_TIE = 1e-6
 
 
 class Axes(NamedTuple):
@@ -77,12 +79,11 @@ def randomised(table: Centred, count: int, width: int, n_passes: int, seed: int)
     projected = np.zeros((width * n_passes, width * n_passes))
     block = np.random.default_rng(seed).standard_normal((table.side, width))
     for start in range(0, basis.shape[1], width):
-        earlier, new = basis[:, :start], slice(start, start + width)
-        # The second round removes what rounding left of the earlier directions.
-        for _ in range(2):
-            block = linalg.qr(block - earlier @ (earlier.T @ block), mode="economic")[0]
+        new = slice(start, start + width)
         basis[:, new] = block
-        block = table.scatter_times(block)
+        # Unlike Gram-Schmidt, this gives new directions even when the table has no more.
+        basis[:, new] = linalg.qr(basis[:, : new.stop], mode="economic")[0][:, new]
+        block = table.scatter_times(basis[:, new])
         projected[new, : new.stop] = block.T @ basis[:, : new.stop]
     squares, vectors = _leading_eigenpairs(projected, count)
     if isinstance(table, Wide):
@@ -99,6 +100,21 @@ def lanczos(table: Centred, count: int, tol: float, seed: int) -> Axes:
     start = np.random.default_rng(seed).standard_normal(table.side)
     squares, vectors = eigsh(operator, count, which="LA", v0=start, tol=max(tol, 1e-12))
     return Axes(np.maximum(squares[::-1], 0), vectors.T[::-1])
+
+
+def all_axes(scatter: Array) -> Axes:
+    """Every axis of a scatter or covariance matrix, whose columns may differ greatly in size."""
+    squares, vectors = _leading_eigenpairs(scatter, len(scatter))
+    if squares[-1] > _WEAKEST_TRUSTED[np.float64] * squares[0]:
+        return Axes(squares, vectors.T)
+    return _from_factor(_pivoted_cholesky(scatter), len(scatter))
+
+
+def stable_signs(axes: Array) -> Array:
+    """The sign of each row's largest entry. Rounding must not choose between two equal ones."""
+    sizes = np.abs(axes)
+    first = (sizes >= (1 - _TIE) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
+    return np.where(axes[np.arange(len(axes)), first] < 0, -1, 1).astype(axes.dtype)
 
 
 def _leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
