@@ -53,11 +53,11 @@ CASES = [
     ),
     extra(
         "Parzen, wide tophat",
-        (200_000, 1),
+        (50_000, 1),
         density(kernel="tophat"),
         PEERS,
         source=first_columns,
-        **scoring(20_000),
+        **scoring(500),
     ),
     extra("Parzen, wide table", (5_000, 784), density(bandwidth=10), PEERS, **scoring(300)),
     extra(

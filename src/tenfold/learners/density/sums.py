@@ -24,15 +24,15 @@ class WindowSums:
     def __init__(self, points: Array, weight: Array | None) -> None:
         if points.ndim != 2 or not points.size or points.dtype not in (np.float32, np.float64):
             raise ValueError("The density's points are not a table of floats.")
-        points, (count, self.width) = read_only(points), points.shape
-        firsts, copy_of = distinct_rows(points)
-        weight = np.bincount(copy_of, weight) / (count if weight is None else weight.sum())
-        points = points if len(firsts) == count else points[firsts]
-        self.n_distinct = len(points)
+        if weight is not None and weight.shape != points.shape[:1]:
+            raise ValueError("The density needs one weight for each point.")
+        points, weight = _merge_copies(read_only(points), weight)
+        self.n_distinct, self.width = points.shape
         # Boxes rule out less as the dimension grows, so they are asked less often.
         order, starts, ends, lows, highs = arrange(points, min(64 * self.width, 512))
         weights = np.zeros(round_up(len(order), BLOCK))
-        weights[: len(order)] = weight[order]
+        weights[: len(order)] = 1 if weight is None else weight[order]
+        weights /= weights.sum()
         self._tree = PointTree(
             _padded_panels(points, order),
             weights,
@@ -81,17 +81,24 @@ class WindowSums:
         return logs
 
 
+def _merge_copies(points: Array, weight: Array | None) -> tuple[Array, Array | None]:
+    firsts, copy_of = distinct_rows(points)
+    if len(firsts) < len(points):
+        return points[firsts], np.bincount(copy_of, weight)
+    return points, weight
+
+
 def _plain(X: Array) -> Array:
     return np.array(X, np.float64, order="C", copy=None if X.flags.writeable else True)
 
 
 def _padded_panels(points: Array, order: Array) -> Array:
     """Padded with the last point, so that no query finds a nearest point that is not there."""
-    width = points.shape[1]
-    order = np.append(order, np.full(-len(order) % BLOCK, order[-1]))
-    panels = aligned_empty((len(order) // BLOCK, width, BLOCK), np.float64)
-    for start, stop in cut(len(order), points.size // _CHUNK_CELLS + 1, BLOCK):
-        panels[start // BLOCK : stop // BLOCK] = to_panels(_plain(points[order[start:stop]]))
+    n_panels, width = -(-len(order) // BLOCK), points.shape[1]
+    panels = aligned_empty((n_panels, width, BLOCK), np.float64)
+    for start, stop in cut(n_panels, points.size // _CHUNK_CELLS + 1):
+        rows = order.take(np.arange(start * BLOCK, stop * BLOCK), mode="clip")
+        panels[start:stop] = to_panels(_plain(points[rows]))
     return panels
 
 
