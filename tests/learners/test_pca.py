@@ -16,7 +16,7 @@ def table(rng, n_rows, width, decay=0.8):
 
 def assert_same(ours, theirs, atol=1e-8):
     assert ours.n_components_ == theirs.n_components_
-    for name in "components explained_variance explained_variance_ratio singular_values".split():
+    for name in ["components", "explained_variance", "explained_variance_ratio", "singular_values"]:
         assert_allclose(getattr(ours, f"{name}_"), getattr(theirs, f"{name}_"), atol=atol)
     assert_allclose(ours.mean_, theirs.mean_, atol=atol)
     assert_allclose(ours.noise_variance_, theirs.noise_variance_, atol=atol)

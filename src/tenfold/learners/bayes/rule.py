@@ -45,7 +45,8 @@ class BayesClassifier(Classifier, BaseEstimator, ABC):
 
     def predict(self, X: ArrayLike) -> Array:
         """The most probable class."""
-        return self.classes_.take(self._decide(X, None)[1])
+        best = self._decide(X, None)[1]
+        return self.classes_.take(best)
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each class, in the order of `classes_`."""
