@@ -22,21 +22,20 @@ from tenfold.core.errors import InputError
 from tenfold.native.jit import kernel
 
 EUCLIDEAN = ("euclidean", "l2")
-_MEASURES = {
-    **dict.fromkeys((*EUCLIDEAN, "sqeuclidean", "cosine"), SQUARED_DISTANCE),
-    **dict.fromkeys(("manhattan", "l1", "cityblock"), None),
-}
+_MEASURES = dict.fromkeys((*EUCLIDEAN, "sqeuclidean", "cosine"), SQUARED_DISTANCE)
+_ALIASES = {"manhattan": "cityblock", "l1": "cityblock", "l2": "euclidean"}
 _FROM_SCIPY = (
     "braycurtis",
     "canberra",
     "chebyshev",
+    "cityblock",
     "correlation",
     "dice",
     "hamming",
     "jaccard",
     "minkowski",
 )
-METRIC = params.one_of(*_MEASURES, *_FROM_SCIPY, "precomputed") | params.Rule(
+METRIC = params.one_of(*_MEASURES, "manhattan", "l1", *_FROM_SCIPY, "precomputed") | params.Rule(
     callable, "a function of two rows"
 )
 _BLOCK_CELLS, _FEWEST_ROWS, _MOST_ROWS = 1 << 17, 4 * TILE_ROWS, 40 * TILE_ROWS
@@ -94,7 +93,9 @@ class Pairwise:
             return X[rows, start:].astype(np.float64, copy=False)
         if sparse.issparse(X):
             return pairwise_distances(X[rows], X, self.metric, **self._options)[:, start:]
-        distances = cdist(X[rows], X[start:], self.metric, **self._options)
+        distances = cdist(
+            X[rows], X[start:], _ALIASES.get(self.metric, self.metric), **self._options
+        )
         if not np.isfinite(distances).all():
             raise InputError(f"The metric {self.metric!r} is not finite between some rows of X.")
         return distances

@@ -85,6 +85,9 @@ class SparseCentres:
         return found
 
 
+Centres = DenseCentres | SparseCentres
+
+
 def _stored(X: Matrix) -> tuple[Array, Array, Array]:
     return read_only(X.data), read_only(X.indices), X.indptr
 

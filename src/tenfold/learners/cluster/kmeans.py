@@ -28,9 +28,9 @@ from tenfold.core.memory import refuse_too_large
 from tenfold.core.moments import column_moments
 from tenfold.core.shards import Rows, Shards, shard_rows
 from tenfold.core.stored import canonical, rows_worth_a_shard
-from tenfold.learners.cluster.centres import DenseCentres, SparseCentres
+from tenfold.learners.cluster.centres import Centres, DenseCentres, SparseCentres
 from tenfold.learners.cluster.checks import refuse_overflow, refuse_too_few_rows
-from tenfold.learners.cluster.lloyd import Centres, Clustering, label_rows, lloyd
+from tenfold.learners.cluster.lloyd import Clustering, label_rows, lloyd
 from tenfold.learners.cluster.seeding import at_random, plus_plus
 
 _TABLE = params.Rule(lambda x: np.ndim(x) == 2, "an array of centres")

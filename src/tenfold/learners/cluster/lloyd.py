@@ -1,9 +1,4 @@
-"""Lloyd's rounds over shards of rows.
-
-Each row keeps its slack: how much nearer its own centre is than any other. By the triangle
-inequality, a round uses up at most the move of its own centre plus the largest move of another,
-so only rows with no slack left are measured again. Only rows that change cluster alter the sums.
-"""
+"""Lloyd's rounds over shards of rows. Only the rows that change cluster alter the sums."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,12 +7,13 @@ import numpy as np
 
 from tenfold.core.arrays import Array, read_only
 from tenfold.core.shards import Rows, Shards
-from tenfold.learners.cluster.centres import DenseCentres, SparseCentres
+from tenfold.learners.cluster.centres import Centres
 from tenfold.learners.cluster.seeding import dense_rows
-from tenfold.native.jit import kernel, unsigned
+from tenfold.learners.cluster.tracking import NO_CLUSTER, tracker_for
+from tenfold.native.jit import kernel
+from tenfold.native.simd import add_any_order, prefetch
 
-Centres = DenseCentres | SparseCentres
-_NO_CLUSTER = -1
+_AHEAD = 8
 
 
 class Clustering(NamedTuple):
@@ -46,24 +42,15 @@ class Change:
 
 
 class Assignment:
-    """A shard's rows, with the cluster and the slack of each."""
+    """A shard's rows, with what is known of their distances to the centres."""
 
     def __init__(self, rows: Rows) -> None:
-        count, dense = rows.stop - rows.start, isinstance(rows.X, np.ndarray)
-        self.rows = rows
-        self.labels = np.full(count, _NO_CLUSTER, np.int32)
-        self.slack = np.zeros(count, rows.X.dtype if dense else np.float64)
-        # Allows for the rounding of a distance, and of the subtractions from the slack.
-        self.margin = 1 + (rows.X.shape[1] + 64) * float(np.finfo(self.slack.dtype).eps)
+        self.rows, self.tracker = rows, tracker_for(rows)
 
-    def update(self, centres: Centres, drift: Array) -> Change:
-        """Give each row its nearest centre. Those of cluster c have lost drift[c] of slack."""
+    def update(self, centres: Centres, shift: Array) -> Change:
+        """Give each row its nearest centre, now that each has moved by `shift`."""
         X, start, points = self.rows.X, self.rows.start, centres.points
-        chosen = np.empty(len(self.labels), np.intp)
-        chosen = chosen[: _out_of_slack(self.labels, drift, self.slack, start, chosen)]
-        found = centres.nearest(X, chosen)
-        moves = np.empty((len(chosen), 3), np.intp)
-        moves = moves[: _record(chosen, start, *found, self.margin, self.labels, self.slack, moves)]
+        moves = self.tracker.reassign(centres, shift)
         weight = np.ones(len(moves))
         if self.rows.weight is not None:
             weight = self.rows.weight[moves[:, 0] - start]
@@ -92,20 +79,20 @@ def label_rows(shards: Shards[Rows], centres: Centres) -> tuple[Array, float]:
 
 
 def lloyd(shards: Shards[Rows], kind: type, points: Array, max_iter: int, tol: float) -> Clustering:
-    """Move each centre to the mean of its rows, until no row moves or Σ ‖move‖² ≤ tol."""
-    assignments = Shards([Assignment(rows) for rows in shards.parts])
-    means, (weight, members, drift) = points.astype(np.float64), np.zeros((3, len(points)))
+    """Move each centre to the mean of its rows, until no row moves or Σ shift² ≤ tol."""
+    assignments = Shards(shards.map(Assignment))
+    means, (weight, members, shift) = points.astype(np.float64), np.zeros((3, len(points)))
     n_iter = 0
     while n_iter < max_iter:
         n_iter += 1
-        change = assignments.sum(Assignment.update, kind(points), drift)
+        change = assignments.sum(Assignment.update, kind(points), shift)
         if not change.n_moved:
             break
         members += change.members
         _move_means(points, change.pull, change.weight, members, weight, means)
         repaired = not members.all() and _repair(shards, kind, means, members == 0, points.dtype)
         before, points = points, means.astype(points.dtype)
-        if _measure_drift(before, points, drift) <= tol and not repaired:
+        if _measure_shift(before, points, shift) <= tol and not repaired:
             break
     del assignments
     return Clustering(points, *label_rows(shards, kind(points)), n_iter)
@@ -135,44 +122,10 @@ def _largest_distinct(distances: Array, count: int) -> Array:
 
 
 @kernel
-def _out_of_slack(labels: Array, drift: Array, slack: Array, start: int, chosen: Array) -> int:
-    count = 0
-    for row in range(len(labels)):
-        slack[row] -= drift[unsigned(max(labels[row], 0))]
-        chosen[unsigned(count)] = start + row
-        count += not slack[row] > 0
-    return count
-
-
-@kernel
-def _record(
-    chosen: Array,
-    start: int,
-    label: Array,
-    best: Array,
-    second: Array,
-    margin: float,
-    labels: Array,
-    slack: Array,
-    moves: Array,
-) -> int:
-    """Renew the chosen rows, and list those that moved as (row, from, to)."""
-    for at in range(len(chosen)):
-        best[at] = np.sqrt(second[at]) - np.sqrt(best[at]) * margin
-    count = 0
-    for at in range(len(chosen)):
-        row, move = unsigned(chosen[at] - start), moves[unsigned(count)]
-        move[0], move[1], move[2] = chosen[at], labels[row], label[at]
-        count += labels[row] != label[at]
-        labels[row], slack[row] = label[at], best[at]
-    return count
-
-
-@kernel
 def _count_moves(moves: Array, weight: Array, gained: Array, members: Array) -> None:
     for move in range(len(moves)):
         for cluster, sign in ((moves[move, 1], -1), (moves[move, 2], 1)):
-            if cluster != _NO_CLUSTER and weight[move] > 0:
+            if cluster != NO_CLUSTER and weight[move] > 0:
                 gained[cluster] += sign * weight[move]
                 members[cluster] += sign
 
@@ -180,9 +133,12 @@ def _count_moves(moves: Array, weight: Array, gained: Array, members: Array) -> 
 @kernel
 def _pull_dense(X: Array, moves: Array, weight: Array, points: Array, pull: Array) -> None:
     for move in range(len(moves)):
-        x = X[moves[move, 0]]
+        x, ahead = X[moves[move, 0]], moves[min(move + _AHEAD, len(moves) - 1), 0]
+        prefetch(X, ahead * len(x))
+        prefetch(X, ahead * len(x) + len(x) // 2)
+        prefetch(X, ahead * len(x) + len(x) - 1)
         for cluster, share in ((moves[move, 1], -weight[move]), (moves[move, 2], weight[move])):
-            if cluster != _NO_CLUSTER:
+            if cluster != NO_CLUSTER:
                 centre, total = points[cluster], pull[cluster]
                 for column in range(len(x)):
                     total[column] += share * (np.float64(x[column]) - centre[column])
@@ -195,7 +151,7 @@ def _pull_sparse(
     for move in range(len(moves)):
         row = moves[move, 0]
         for cluster, share in ((moves[move, 1], -weight[move]), (moves[move, 2], weight[move])):
-            if cluster != _NO_CLUSTER:
+            if cluster != NO_CLUSTER:
                 for entry in range(row_starts[row], row_starts[row + 1]):
                     sums[cluster, columns[entry]] += share * values[entry]
 
@@ -216,16 +172,14 @@ def _move_means(
 
 
 @kernel
-def _measure_drift(before: Array, after: Array, drift: Array) -> float:
-    """drift[c] = the move of centre c plus the largest move of another. Returns Σ ‖move‖²."""
-    total = largest = runner_up = 0.0
+def _measure_shift(before: Array, after: Array, shift: Array) -> float:
+    """How far each centre has moved. Returns the sum of the squares."""
+    total = 0.0
     for cluster in range(len(before)):
         squares = 0.0
         for column in range(before.shape[1]):
-            squares += (np.float64(after[cluster, column]) - before[cluster, column]) ** 2
-        drift[cluster] = move = np.sqrt(squares)
+            gap = np.float64(after[cluster, column]) - before[cluster, column]
+            squares = add_any_order(squares, gap * gap)
+        shift[cluster] = np.sqrt(squares)
         total += squares
-        largest, runner_up = max(largest, move), max(runner_up, min(largest, move))
-    for cluster in range(len(before)):
-        drift[cluster] += runner_up if drift[cluster] == largest else largest
     return total

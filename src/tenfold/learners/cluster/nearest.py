@@ -24,6 +24,7 @@ class Points(NamedTuple):
     panels: Array
     give: Array  # padded; NaN for a point that cannot be chosen
     group: Array  # padded
+    tie_key: Array  # of equally cheap partners j, point i takes the least tie_key[i] ^ j
 
 
 def padded(values: Array, filler: float) -> Array:
@@ -52,10 +53,10 @@ def cheapest_partners(points: Points, rows: Array, chosen: Array) -> tuple[Array
 
 @inline
 def _improve(
-    values: Array, start: int, give: Array, group: Array, own: int, partner: int, cost: float
+    values: Array, start: int, traits: tuple, own: int, partner: int, cost: float
 ) -> tuple[int, float]:
-    """Of equal costs, the least `own ^ partner` wins: a rule that pairs many points at once."""
-    own_give, own_group = give[own], group[own]
+    give, group, tie_key = traits
+    own_give, own_group, key = give[own], group[own], tie_key[own]
     for at in range(0, len(values), _LANES):
         limit = (load_line(give, start + at) + own_give) * cost
         hits = mask_bits(limit >= load_line(values, at))
@@ -65,7 +66,7 @@ def _improve(
                 place = at + lowest_bit(hits)
                 other, hits = start + place, hits & (hits - 1)
                 offer = values[unsigned(place)] / (give[unsigned(other)] + own_give)
-                if offer < cost or (offer == cost and own ^ other < own ^ partner):
+                if offer < cost or (offer == cost and key ^ other < key ^ partner):
                     partner, cost = other, offer
     return partner, cost
 
@@ -76,13 +77,14 @@ def _search(
     panels: Array,
     give: Array,
     group: Array,
+    tie_key: Array,
     block: Array,
     chosen: Array,
     tile: Array,
     partner: Array,
     cost: Array,
 ) -> None:
-    step = panels_per_tile(panels)
+    step, traits = panels_per_tile(panels), (give, group, tie_key)
     for panel in range(0, len(panels), step):
         some = panels[panel : panel + step]
         for first in range(0, len(block), TILE_ROWS):
@@ -90,5 +92,5 @@ def _search(
             for at in range(first, min(first + TILE_ROWS, len(block))):
                 values = tile[at - first, : len(some) * _LANES]
                 partner[at], cost[at] = _improve(
-                    values, panel * _LANES, give, group, chosen[at], partner[at], cost[at]
+                    values, panel * _LANES, traits, chosen[at], partner[at], cost[at]
                 )

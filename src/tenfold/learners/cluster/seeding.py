@@ -4,7 +4,7 @@ import numpy as np
 
 from tenfold.core.arrays import Array, Matrix
 from tenfold.core.shards import Rows, Shards
-from tenfold.learners.cluster.centres import DenseCentres, SparseCentres
+from tenfold.learners.cluster.centres import Centres
 from tenfold.native.jit import kernel
 from tenfold.native.simd import add_any_order
 
@@ -26,7 +26,7 @@ class _Pool:
     def total_weight(self) -> float:
         return float(self.weight.sum())
 
-    def try_out(self, candidates: DenseCentres | SparseCentres) -> Array:
+    def try_out(self, candidates: Centres) -> Array:
         """The shard's potential if each of the candidates became a centre."""
         candidates.distances(self.rows, self.trials)
         totals = np.zeros(len(candidates.points))

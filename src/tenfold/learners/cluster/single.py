@@ -29,6 +29,10 @@ def single(pairwise: Pairwise) -> Merges:
         partner[chosen], distance[chosen] = _nearest_outsiders(pairwise, group, chosen)
         _shortest_edges(group, partner, distance, shortest, row_of)
         done = _join(row_of, largest, partner, distance, group, tuple(merges), done)
+        if pairwise.measure is not None:
+            # A copy of an earlier row has nothing more to find.
+            copies = (distance == 0) & (partner < np.arange(n_rows)) & (group[partner] == group)
+            distance[copies] = np.inf
     if pairwise.measure is not None:
         pairwise.from_measure(merges.height)
     return merges
@@ -37,7 +41,7 @@ def single(pairwise: Pairwise) -> Merges:
 def _nearest_outsiders(pairwise: Pairwise, group: Array, chosen: Array) -> tuple[Array, Array]:
     if pairwise.measure is not None:
         halves = padded(np.full(len(group), 0.5), np.nan)
-        points = Points(pairwise.measure, pairwise.panels, halves, padded(group, -1))
+        points = Points(pairwise.measure, pairwise.panels, halves, padded(group, -1), 0 * group)
         return cheapest_partners(points, pairwise.points, chosen)
     partner, distance = np.empty_like(chosen), np.empty(len(chosen))
 

@@ -45,7 +45,8 @@ class _Clusters:
 
     def _lay_out(self) -> None:
         give, group = padded(1 / self.size, np.nan), padded(np.arange(len(self.size)), -1)
-        self.points = Points(SQUARED_DISTANCE, to_panels(self.means), give, group)
+        # Ties that go to the least i ^ j pair off many equal rows at once.
+        self.points = Points(SQUARED_DISTANCE, to_panels(self.means), give, group, group)
 
     def search(self, budget: int) -> None:
         chosen = np.empty_like(self.partner)
