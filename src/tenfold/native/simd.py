@@ -264,6 +264,25 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @_intrinsic
+def pair_products(_: Any, vector: Any, pair: Any) -> Any:
+    """a₀b₀ + a₁b₁, where each int32 lane holds two int16 a, and the int32 `pair` two int16 b."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        width = 2 * vector.lanes
+        halves, wide = ir.VectorType(ir.IntType(16), width), ir.VectorType(_INT32, width)
+        sides = args[0], _broadcast(context, builder, args[1], pair, vector)
+        # x86 does all of this in one instruction, which LLVM finds.
+        products = builder.mul(*(builder.sext(builder.bitcast(x, halves), wide) for x in sides))
+        even, odd = (
+            builder.shuffle_vector(products, products, _indices(range(start, width, 2)))
+            for start in (0, 1)
+        )
+        return builder.add(even, odd)
+
+    return vector(vector, pair), build
+
+
+@_intrinsic
 def add_any_order(_: Any, total: Any, term: Any) -> Any:
     """total + term, allowing the loop that accumulates it to be vectorised."""
 

@@ -1,0 +1,1 @@
+"""Exact nearest neighbours, and the learners that let them vote."""
