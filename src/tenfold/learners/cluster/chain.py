@@ -25,7 +25,7 @@ def by_chain(pairwise: Pairwise, *, average: bool) -> Merges:
     # The distance between i < j is at offset[i] + j.
     offset = alive * (2 * n_rows - alive - 3) // 2 - 1
     table = _upper_triangle(pairwise, offset), offset
-    merges = Merges(*np.empty((2, n_rows - 1), np.intp), np.empty(n_rows - 1))
+    merges = Merges.empty(n_rows - 1)
     size, chain, length = np.ones(n_rows), np.empty(n_rows + 1, np.intp), 0
     step = _MOST_READS // n_rows + 1
     for start in range(0, n_rows - 1, step):

@@ -16,6 +16,10 @@ class Merges(NamedTuple):
     right: Array
     height: Array
 
+    @classmethod
+    def empty(cls, count: int) -> "Merges":
+        return cls(np.empty(count, np.intp), np.empty(count, np.intp), np.empty(count))
+
 
 @inline
 def root_of(parent: Array, item: int) -> int:

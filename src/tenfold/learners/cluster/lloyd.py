@@ -54,7 +54,8 @@ class Assignment:
         weight = np.ones(len(moves))
         if self.rows.weight is not None:
             weight = self.rows.weight[moves[:, 0] - start]
-        change = Change(np.zeros(points.shape), *np.zeros((2, len(points))), len(moves))
+        gained, members = np.zeros((2, len(points)))
+        change = Change(np.zeros(points.shape), gained, members, len(moves))
         _count_moves(moves, weight, change.weight, change.members)
         if isinstance(X, np.ndarray):
             _pull_dense(X, moves, weight, points, change.pull)

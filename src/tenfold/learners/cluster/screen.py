@@ -34,6 +34,7 @@ class Screen:
         lengths = np.sort(np.linalg.norm(sample - self._origin, axis=1))
         reach = 3 * float(lengths[len(lengths) * 9 // 10])
         self._scale = _RADIUS / reach if reach > 1e-140 else 1.0
+        # The scan compares distances over √2. The 4 allows for the halving of odd squares.
         self._count, self._margin = count, np.float32((2 * math.sqrt(X.shape[1]) + 4) / 2**0.5)
         self._panels, self._halves, self._inside = self._rounded(X, rows.start, count)
 
@@ -54,8 +55,8 @@ class Screen:
         centres = panels.transpose(0, 2, 1).reshape(len(halves), -1)[:count].copy()
         centres[len(points) :] = 0
         rows = self._panels, self._halves, self._inside
-        scores = np.empty((2, _BLOCK_PANELS * _LANES), np.int32)
-        _scan(*rows, centres, halves, inside, self._margin, *scores, label)
+        best, second = np.empty((2, _BLOCK_PANELS * _LANES), np.int32)
+        _scan(*rows, centres, halves, inside, self._margin, best, second, label)
         return label[: self._count]
 
 
@@ -124,7 +125,7 @@ def _scan(
     centres: Array,
     centre_halves: Array,
     centre_inside: Array,
-    margin: float,
+    margin: np.float32,
     best: Array,
     second: Array,
     label: Array,

@@ -17,15 +17,15 @@ from tenfold.native.threads import parallel_map
 
 def single(pairwise: Pairwise) -> Merges:
     n_rows, done = pairwise.count, 0
-    merges = Merges(*np.empty((2, n_rows - 1), np.intp), np.empty(n_rows - 1))
+    merges = Merges.empty(n_rows - 1)
     group, partner, distance = np.arange(n_rows), np.arange(n_rows), np.full(n_rows, -np.inf)
     while done < n_rows - 1:
         shortest, row_of = np.empty(n_rows), np.empty(n_rows, np.intp)
         _shortest_edges(group, partner, distance, shortest, row_of)
         stale = (group[partner] == group) & (distance < shortest[group])
         # The largest cluster can wait for the others to reach it.
-        stale &= group != (largest := np.bincount(group).argmax() if done else -1)
-        chosen = np.flatnonzero(stale)
+        largest = int(np.bincount(group).argmax()) if done else -1
+        chosen = np.flatnonzero(stale & (group != largest))
         partner[chosen], distance[chosen] = _nearest_outsiders(pairwise, group, chosen)
         _shortest_edges(group, partner, distance, shortest, row_of)
         done = _join(row_of, largest, partner, distance, group, tuple(merges), done)

@@ -21,7 +21,7 @@ _FEW_CLUSTERS = 128
 
 def ward(X: Array) -> Merges:
     n_rows = len(X)
-    merges = Merges(*np.empty((2, n_rows - 1), np.intp), np.empty(n_rows - 1))
+    merges = Merges.empty(n_rows - 1)
     clusters, done, budget = _Clusters(X), 0, n_rows
     while done < n_rows - 1:
         clusters.search(budget)
