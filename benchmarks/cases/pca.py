@@ -18,9 +18,9 @@ judged = {"peers": ACCELERATED, "quality": left_over}
 
 CASES = [
     on_table("PCA", (200_000, 250), ten, **judged),
-    extra("PCA, float32", (200_000, 250), ten, data_options={"dtype": "float32"}, **judged),
-    extra("PCA, digits", (5_000, 784), fifty, source=digits, **judged),
-    extra("PCA, wide", (400, 4_000), ten, **judged),
-    extra("PCA, 100 small fits", (100, 12), ten, calls=100, **judged),
-    extra("PCA, transform", (500_000, 50), ten, ACCELERATED, job="transform"),
+    extra("components, float32", (200_000, 250), ten, data_options={"dtype": "float32"}, **judged),
+    extra("components, digits", (5_000, 784), fifty, source=digits, **judged),
+    extra("components, wide", (400, 4_000), ten, **judged),
+    extra("components, 100 small fits", (100, 12), ten, calls=100, **judged),
+    extra("components, transform", (500_000, 50), ten, ACCELERATED, job="transform"),
 ]

@@ -66,7 +66,7 @@ def shard_scatter(rows: Rows, precision: type = np.float64) -> Scatter:
     # Measured from a row, a constant column's mean is exact.
     origin = sample[0] + np.subtract(sample, sample[0], dtype=np.float64).mean(axis=0)
     total, products = np.zeros(width), np.zeros((width, width))
-    ones = np.ones(min(count, block_length(width)), precision)
+    ones: Array = np.ones(min(count, block_length(width)), precision)
     for block in centred_blocks(rows, origin, precision):
         total += ones[: len(block)] @ block
         products += block.T @ block

@@ -58,7 +58,7 @@ class BayesClassifier(Classifier, BaseEstimator, ABC):
 
     def _evidence(self, X: ArrayLike) -> tuple[Array, Array]:
         check_fitted(self, "classes_")
-        scores = np.require(self._log_likelihoods(X), np.float64, "CW")
+        scores = np.require(self._log_likelihoods(X), np.float64, ["C", "W"])
         log_priors = np.array(self._log_priors(), np.float64)
         if not scores.shape[1:] == log_priors.shape == (len(self.classes_),) or not scores.size:
             raise ValueError(f"{type(self).__name__} needs one prior and one model for each class.")

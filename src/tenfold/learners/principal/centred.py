@@ -67,7 +67,7 @@ class Tall(Centred):
         def shard_product(rows: Rows) -> Array:
             return _scatter_times(centred_blocks(rows, self.mean, self.precision), narrowed)
 
-        narrowed = vectors.astype(self.precision)
+        narrowed: Array = vectors.astype(self.precision)
         return shard_rows(self.X, min_rows=16 * vectors.shape[1]).sum(shard_product)
 
 
@@ -85,11 +85,11 @@ class Wide(Centred):
         return self._shards(self.side).sum(shard_product)
 
     def scatter_times(self, vectors: Array) -> Array:
-        narrowed = vectors.astype(self.precision)
+        narrowed: Array = vectors.astype(self.precision)
         return self._shards(1).sum(lambda span: _scatter_times(self._blocks(span), narrowed))
 
     def axes(self, eigenvectors: Array) -> Array:
-        narrowed = eigenvectors.T.astype(self.precision)
+        narrowed: Array = eigenvectors.T.astype(self.precision)
         axes = np.empty((len(narrowed), self.X.shape[1]), self.precision)
 
         def fill(span: tuple[int, int]) -> None:
