@@ -205,7 +205,7 @@ class RadiusNeighborsClassifier(Voting, ByRadius):
 
         with thread_limit(self.n_jobs):
             each_within(self._index(), queries, radius, take)
-        alone = ~columns[0].any(axis=1)
+        alone: Any = ~columns[0].any(axis=1)
         if self.outlier_label_ is None and alone.any():
             raise InputError(
                 f"No neighbors found within radius={radius} for {alone.sum()} of the rows, first "

@@ -13,28 +13,28 @@ from tenfold.native.jit import inline, kernel, stage, unsigned
 NOBODY = np.iinfo(np.int64).max
 # Up to this many, a sorted list is quicker than a heap.
 _LONGEST_LIST = 48
-_NO_OWNERS, _NO_COUNT = np.empty(0, np.int16), np.empty(0, np.int64)
+_NO_OWNERS, _NO_TOTAL = np.empty(0, np.int16), np.empty(0, np.int64)
 
 
 class Found(NamedTuple):
     """Place `query * k` holds what a row must beat to be kept.
 
     With k > 0, each query has k places, the worst first. With k = 0, place 0 holds the limit, and
-    the rows within it follow, each with its query in `owners`; `count[0]` goes on past the end.
+    the rows within it follow, each with its query in `owners`; `total[0]` goes on past the end.
     """
 
     k: int
     keys: Array
     indices: Array
     owners: Array
-    count: Array
+    total: Array
 
 
 def for_nearest(n_queries: int, k: int) -> Found:
     keys, indices = np.empty(n_queries * k), np.empty(n_queries * k, np.int64)
     keys.fill(np.inf)
     indices.fill(NOBODY)
-    return Found(k, keys, indices, _NO_OWNERS, _NO_COUNT)
+    return Found(k, keys, indices, _NO_OWNERS, _NO_TOTAL)
 
 
 def for_within(limit: float, room: int) -> Found:
@@ -58,8 +58,8 @@ def keep(found: Found, query: int, key: float, index: int) -> None:
     """Take a row for which `would_keep` holds."""
     keys, indices, k = found.keys, found.indices, found.k
     if k == 0:
-        found.count[0] += 1
-        place = found.count[0]
+        found.total[0] += 1
+        place = found.total[0]
         if place < len(keys):
             keys[place], indices[place], found.owners[place] = key, index, query
     elif k <= _LONGEST_LIST:

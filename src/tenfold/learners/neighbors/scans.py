@@ -13,7 +13,7 @@ from tenfold.learners.neighbors.measures import (
     cosine_key,
     pair_key,
 )
-from tenfold.native.jit import inline, kernel, stage, unsigned
+from tenfold.native.jit import inline, kernel, signed, stage, unsigned
 
 SPARSE_KINDS = (EUCLIDEAN, MANHATTAN, COSINE)
 _STRETCH_VALUES = 1 << 14
@@ -103,7 +103,7 @@ def _scan_given_pairs(queries: Stored, found: Found) -> None:
     starts, indices, distances = queries
     for query in range(len(starts) - 1):
         for at in range(starts[query], starts[query + 1]):
-            _offer(found, query, distances[at], np.int64(indices[at]))
+            _offer(found, query, distances[at], signed(indices[at]))
 
 
 @kernel

@@ -17,7 +17,7 @@ from tenfold.core.arrays import Array, aligned_empty, read_only, round_up
 from tenfold.core.distances import to_panels
 from tenfold.learners.neighbors.found import Found, bound, keep, would_keep
 from tenfold.learners.neighbors.measures import COSINE, EUCLIDEAN, Measure, pair_key
-from tenfold.native.jit import inline, kernel, stage
+from tenfold.native.jit import inline, kernel, signed, stage
 from tenfold.native.simd import clamp, load_line, lowest_bit, mask_bits, pair_products
 from tenfold.native.threads import parallel_map
 
@@ -50,13 +50,13 @@ class ScreenIndex:
             offsets[places[first : first + step]] = -(squares // 2).reshape(-1, _LANES)
 
         parallel_map(pack, range(0, n_panels, step))
-        self._screen = panels, offsets, firsts
+        self._screen: tuple[Array, Array, Array] = panels, offsets, firsts
 
     def search(self, queries: Array, found: Found) -> None:
         pairs, squares = self._round(queries, _TILE_ROWS)
         floors = np.empty(len(pairs), np.int32)
-        rounded = self._grid[1], pairs, squares, floors
-        _scan(*self.measure, self._X, *self._screen, queries, *rounded, *found)
+        scale = self._grid[1]
+        _scan(self.measure, self._X, *self._screen, queries, scale, pairs, squares, floors, found)
 
     def _round(self, X: Array, multiple: int) -> tuple[Array, Array]:
         """Rounded rows with two coordinates in each int32, and their squared lengths; padded."""
@@ -88,14 +88,13 @@ def _round_rows(
         for k in range(X.shape[1]):
             value = np.int32(np.rint(clamp((X[row, k] - centre[k]) * scale, -largest, largest)))
             rounded[row, k] = value
-            total += value * value
+            total += signed(value * value)
         squares[row] = total
 
 
 @kernel
 def _scan(
-    kind: int,
-    power: float,
+    measure: Measure,
     X: Array,
     panels: Array,
     offsets: Array,
@@ -105,13 +104,9 @@ def _scan(
     pairs: Array,
     squares: Array,
     floors: Array,
-    k: int,
-    keys: Array,
-    indices: Array,
-    owners: Array,
-    count: Array,
+    found: Found,
 ) -> None:
-    found, measure = Found(k, keys, indices, owners, count), Measure(kind, power)
+    factor = 2 if measure.kind == COSINE else 1
     for query in range(len(floors)):
         floors[query] = _LEAST if query < len(queries) else _MOST
     stretch = max(1, _STRETCH_BYTES // (64 * panels.shape[1]))
@@ -124,7 +119,7 @@ def _scan(
                     query, lanes = top + row, (passed >> (row * _LANES)) & 0xFFFF
                     if lanes:
                         _measure(measure, X, firsts[panel], lanes, queries[query], found, query)
-                        reach = math.sqrt(bound(found, query) * (2 if kind == COSINE else 1))
+                        reach = math.sqrt(bound(found, query) * factor)
                         floors[query] = _floor(squares[query], scale * reach, X.shape[1])
                 panel, passed = _next_to_pass(panels, offsets, panel + 1, end, pairs, floors, top)
 

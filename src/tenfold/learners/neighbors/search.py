@@ -50,9 +50,7 @@ def build_index(X: Matrix, measure: Measure, algorithm: str = "auto") -> Index:
     if sparse.issparse(X):
         check_sparse_measure(measure)
         return SparseIndex(X, measure)
-    wants_tree = (
-        _tree_is_quicker(*X.shape, measure) if algorithm == "auto" else algorithm != "brute"
-    )
+    wants_tree = _tree_is_quicker(X, measure) if algorithm == "auto" else algorithm != "brute"
     if wants_tree and measure.kind in TREE_KINDS:
         return TreeIndex(X, measure)
     return (ScreenIndex if measure.kind in SCREEN_KINDS else PlainIndex)(read_only(X), measure)
@@ -66,8 +64,9 @@ def check_sparse_measure(measure: Measure) -> None:
         )
 
 
-def _tree_is_quicker(n_rows: int, width: int, measure: Measure) -> bool:
+def _tree_is_quicker(X: Array, measure: Measure) -> bool:
     """A tree must look at a number of rows that grows exponentially with the width."""
+    n_rows, width = X.shape
     if measure.kind not in SCREEN_KINDS:
         return width <= 24
     return width <= 5 or n_rows >= 16 << width
@@ -115,7 +114,7 @@ def each_within(
         room = min(len(rows) * n_rows, max(n_rows, _BATCH_PAIRS))
         found = for_within(limit, room)
         index.search(_batch(index, queries, rows), found)
-        if (count := int(found.count[0])) > room:
+        if (count := int(found.total[0])) > room:
             for part in np.array_split(rows, min(len(rows), 2 * count // room)):
                 answer(part)
             return

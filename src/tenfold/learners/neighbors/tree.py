@@ -32,7 +32,7 @@ class TreeIndex:
 
     def search(self, queries: Array, found: Found) -> None:
         stack = np.empty(_DEEPEST, np.int64), np.empty(_DEEPEST)
-        _walk(self.measure.kind, *self._tree, *stack, queries, *found)
+        _walk(self.measure.kind, *self._tree, *stack, queries, found)
 
 
 def _panels(X: Array, order: Array) -> Array:
@@ -68,13 +68,8 @@ def _walk(
     waiting: Array,
     waiting_keys: Array,
     queries: Array,
-    k: int,
-    keys: Array,
-    indices: Array,
-    owners: Array,
-    count: Array,
+    found: Found,
 ) -> None:
-    found = Found(k, keys, indices, owners, count)
     for query in range(len(queries)):
         x, n_waiting = queries[query], 1
         waiting[0], waiting_keys[0] = 0, 0.0
