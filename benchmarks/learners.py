@@ -11,7 +11,8 @@ import joblib
 
 from benchmarks.cases import CASES
 
-# A peer sets the pace unless it fits to an error this much above scikit-learn's.
+# A peer sets the pace unless it fits to an error this much above the reference's:
+# scikit-learn's, or where it does not take part, the first peer's.
 _COMPARABLE = 1.04
 
 
@@ -41,7 +42,8 @@ def run(case):
     with tempfile.TemporaryDirectory() as folder:
         joblib.dump(case.data(), Path(folder, "data"))
         outcomes = {library: contest(case, library, folder) for library in ("tenfold", *case.peers)}
-    ours, reference = outcomes.pop("tenfold"), outcomes["scikit-learn"]
+    ours = outcomes.pop("tenfold")
+    reference = outcomes["scikit-learn" if "scikit-learn" in outcomes else case.peers[0]]
     if ours is None or reference is None:
         return f"| {case.name} | {case.size} | failed |"
     rivals = {
