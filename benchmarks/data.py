@@ -1,7 +1,12 @@
 """Synthetic tables: correlated columns, some skewed or with few values, and a noisy target."""
 
+from pathlib import Path
+
 import numpy as np
 from scipy import sparse
+
+# Public data is not in the repository. Cases that need this file are listed only if it exists.
+DIGITS_FILE = Path(__file__).parents[2] / "shared" / "data" / "mnist_5k.csv.gz"
 
 
 def table(n_rows, n_columns, n_classes=0, *, n_categorical=0, dtype="float64", seed=0):
@@ -55,3 +60,10 @@ def unscaled(n_rows, n_columns, n_classes=0):
     X, y = table(n_rows, n_columns, n_classes)
     rng = np.random.default_rng(1)
     return (X + 10 * rng.standard_normal(n_columns)) * 10 ** rng.uniform(-3, 3, n_columns), y
+
+
+def digits(n_rows, _):
+    """The pixels and labels of mnist_5k, shuffled, and repeated to fill the held-out rows."""
+    rows = np.random.default_rng(0).permutation(np.loadtxt(DIGITS_FILE, delimiter=",", skiprows=1))
+    rows = rows[np.arange(n_rows) % len(rows)]
+    return np.ascontiguousarray(rows[:, :-1]), rows[:, -1]

@@ -2,7 +2,6 @@
 
 from benchmarks import data
 from benchmarks.case import extra, on_table
-from benchmarks.cases.cluster import digits
 from benchmarks.contenders import same_name
 
 PEERS = ("scikit-learn",)
@@ -17,7 +16,7 @@ def codes(n_rows, n_columns, n_classes):
 
 
 def labelled_digits(n_rows, n_columns):
-    X, y = digits(n_rows, n_columns)
+    X, y = data.digits(n_rows, n_columns)
     return X, y.astype(int)
 
 
@@ -36,7 +35,6 @@ CASES = [
         PEERS,
         data_options={"dtype": "float32"},
     ),
-    extra("multinomial Bayes, digits", (5_000, 784), multinomial, PEERS, source=labelled_digits),
     extra(
         "Bernoulli Bayes", (300_000, 50_000, 2), same_name("BernoulliNB"), PEERS, source=data.text
     ),
@@ -44,3 +42,9 @@ CASES = [
     extra("linear discriminant", (200_000, 50, 5), linear, PEERS),
     extra("quadratic discriminant", (200_000, 50, 5), quadratic, PEERS),
 ]
+if data.DIGITS_FILE.exists():
+    CASES += [
+        extra(
+            "multinomial Bayes, digits", (5_000, 784), multinomial, PEERS, source=labelled_digits
+        ),
+    ]

@@ -1,7 +1,6 @@
 """k-means and agglomerative linkage."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -67,14 +66,6 @@ def duplicated(n_rows, n_columns):
     return X[copies], y[copies]
 
 
-def digits(n_rows, _):
-    """mnist_5k, repeated to fill the held-out rows."""
-    path = Path(__file__).parents[3] / "shared" / "data" / "mnist_5k.csv.gz"
-    rows = np.random.default_rng(0).permutation(np.loadtxt(path, delimiter=",", skiprows=1))
-    rows = rows[np.arange(n_rows) % len(rows)]
-    return np.ascontiguousarray(rows[:, :-1]), rows[:, -1]
-
-
 def one_row_at_a_time(model, X, _):
     model.fit(X)
     for row in range(len(X)):
@@ -95,14 +86,6 @@ CASES = [
     on_table("single linkage", (15_000, 10), **linkage("single")),
     extra("k-means++, 8 centres", (200_000, 6), k_means, ACCELERATED, **from_scratch(8)),
     extra("k-means, 100 small fits", (150, 4), k_means, ACCELERATED, **from_scratch(3, 100)),
-    extra(
-        "k-means, mnist_5k",
-        (5_000, 784),
-        k_means,
-        ACCELERATED,
-        source=digits,
-        **from_given_centres(10),
-    ),
     extra(
         "k-means, duplicates",
         (200_000, 10),
@@ -129,10 +112,21 @@ CASES = [
         quality=inertia,
         extra=True,
     ),
-    extra("Ward, mnist_5k", (2_500, 784), source=digits, **linkage("ward")),
     extra("Ward, duplicates", (6_000, 10), source=duplicated, **linkage("ward")),
     extra("Ward, 100 small fits", (100, 4), **linkage("ward", 100)),
-    extra("single, mnist_5k", (2_500, 784), source=digits, **linkage("single")),
     extra("single, duplicates", (10_000, 10), source=duplicated, **linkage("single")),
     extra("average linkage", (6_000, 10), **linkage("average")),
 ]
+if data.DIGITS_FILE.exists():
+    CASES += [
+        extra(
+            "k-means, mnist_5k",
+            (5_000, 784),
+            k_means,
+            ACCELERATED,
+            source=data.digits,
+            **from_given_centres(10),
+        ),
+        extra("Ward, mnist_5k", (2_500, 784), source=data.digits, **linkage("ward")),
+        extra("single, mnist_5k", (2_500, 784), source=data.digits, **linkage("single")),
+    ]

@@ -1,23 +1,12 @@
 """Nearest neighbours. The work is a fit and a search; the quality is the mean distance found."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks import data
 from benchmarks.case import ACCELERATED, HELD_OUT_ROWS, Case
 from benchmarks.contenders import same_name
-
-_MNIST = Path(__file__).parents[3] / "shared" / "data" / "mnist_5k.csv.gz"
-
-
-def mnist(n_rows, width):
-    """The digits. Rows past the file's own are never used, and repeat them."""
-    import pandas as pd
-
-    pixels = pd.read_csv(_MNIST).filter(like="pixel").to_numpy(np.float64)
-    return np.resize(pixels, (n_rows, width)), np.zeros(n_rows)
 
 
 def duplicates(n_rows, width):
@@ -53,5 +42,5 @@ CASES = [
     search("one query at a time", 20_000, 16, 300, singly=True, extra=True),
     search("duplicates", 100_000, 3, 20_000, duplicates, extra=True),
 ]
-if _MNIST.exists():
-    CASES.append(search("784 dimensions", 4_000, 784, 1_000, mnist, extra=True))
+if data.DIGITS_FILE.exists():
+    CASES.append(search("784 dimensions", 4_000, 784, 1_000, data.digits, extra=True))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from benchmarks import data
 from benchmarks.case import ACCELERATED, extra, on_table
-from benchmarks.cases.cluster import digits
 from benchmarks.contenders import same_name
 
 
@@ -19,8 +19,11 @@ judged = {"peers": ACCELERATED, "quality": left_over}
 CASES = [
     on_table("PCA", (200_000, 250), ten, **judged),
     extra("components, float32", (200_000, 250), ten, data_options={"dtype": "float32"}, **judged),
-    extra("components, digits", (5_000, 784), fifty, source=digits, **judged),
     extra("components, wide", (400, 4_000), ten, **judged),
     extra("components, 100 small fits", (100, 12), ten, calls=100, **judged),
     extra("components, transform", (500_000, 50), ten, ACCELERATED, job="transform"),
 ]
+if data.DIGITS_FILE.exists():
+    CASES += [
+        extra("components, digits", (5_000, 784), fifty, source=data.digits, **judged),
+    ]
