@@ -6,14 +6,18 @@ from sklearn.base import BaseEstimator
 
 import tenfold
 
+# They learn from an environment, and not from rows.
+AGENTS = [getattr(tenfold, name) for name in ("QLearning", "Sarsa") if name in tenfold.__all__]
 CLASSES = [
     value
     for value in (getattr(tenfold, name) for name in tenfold.__all__)
-    if isinstance(value, type) and issubclass(value, BaseEstimator)
+    if isinstance(value, type) and issubclass(value, BaseEstimator) and value not in AGENTS
 ]
 # By a part of the class's name.
 QUICK_SETTINGS = {
     "Boosting": {"max_iter": 15, "min_samples_leaf": 5},
+    "MLP": {"hidden_layer_sizes": (20,), "max_iter": 40, "learning_rate_init": 0.02},
+    "Quadratic": {"reg_param": 0.01},
     "SelectKBest": {"k": 2},
 }
 

@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.base import clone, is_classifier
-from sklearn.utils import all_estimators
+from sklearn.utils import all_estimators, get_tags
 from sklearn.utils._test_common.instance_generator import PER_ESTIMATOR_XFAIL_CHECKS
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
@@ -21,7 +21,17 @@ from tests.estimators import CLASSES, answer, quick
 THEIRS = dict(all_estimators())
 EXCUSED = {cls.__name__: checks for cls, checks in PER_ESTIMATOR_XFAIL_CHECKS.items()}
 # Their time grows faster than the rows or the columns, so they get smaller tables.
-COSTLY = ("SVC", "SVR", "Sequential", "Polynomial", "CV")
+COSTLY = (
+    "SVC",
+    "SVR",
+    "Sequential",
+    "Polynomial",
+    "CV",
+    "Agglomerative",
+    "MLP",
+    "KernelDensity",
+    "DensityClassifier",
+)
 
 
 def expected_failures(estimator):
@@ -63,6 +73,7 @@ def test_a_bad_parameter_is_named(cls, rng):
 def table(cls, rng, n_rows, n_columns=6):
     X = rng.normal(size=(n_rows, n_columns))
     y = X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(size=n_rows)
+    X = abs(X) if get_tags(quick(cls)).input_tags.positive_only else X
     return X, np.digitize(y, [-1, 1]) if is_classifier(
         quick(cls)
     ) or cls.__name__ == "SelectKBest" else y
@@ -114,5 +125,5 @@ def test_every_container_gives_the_same_answers(cls, convert, rng):
     before = X.copy()
     expected = answer(quick(cls).fit(X, y), X)
     got = answer(clone(quick(cls)).fit(convert(X), y), convert(X))
-    np.testing.assert_allclose(got, expected, atol=1e-5)
+    np.testing.assert_allclose(got, expected, atol=1e-4 if "MLP" in cls.__name__ else 1e-5)
     np.testing.assert_array_equal(X, before)

@@ -1,10 +1,10 @@
-"""`fit` and `evaluate` as users call them."""
+"""`fit`, `explore` and `evaluate` as users call them."""
 
 import contextlib
 import dataclasses
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from tenfold.core import outputs
 from tenfold.core.errors import InputError
@@ -14,12 +14,14 @@ from tenfold.store.model_file import load, save
 from tenfold.table.options import ReadOptions
 from tenfold.table.sources import paths_in
 from tenfold.table.write import beside_input, write_csv
+from tenfold.workflow.explore.result import Exploration
 from tenfold.workflow.model import Model
-from tenfold.workflow.options import FitOptions
+from tenfold.workflow.options import ExploreOptions, FitOptions, Progress
 from tenfold.workflow.result import Result
-from tenfold.workflow.run import run
-from tenfold.workflow.search import Progress
+from tenfold.workflow.table_model import TableModel
 from tenfold.workflow.testing import Evaluation, evaluate_source
+
+Found = TypeVar("Found", Result, Exploration)
 
 
 def fit(
@@ -48,6 +50,8 @@ def fit(
 
     Raises `InputError` for a table or an option that cannot be used.
     """
+    from tenfold.workflow.run import run
+
     settings = FitOptions(target=target, **options)
     if out is not None:
         outputs.check_run_folder(Path(out), force, paths_in([data, settings.test, *settings.join]))
@@ -56,11 +60,41 @@ def fit(
         return result if out is None else write_run(result, Path(out))
 
 
-def write_run(result: Result, folder: Path) -> Result:
-    """Write the run's files. None of them appears until all are complete."""
-    from tenfold.report.page import render
+def explore(
+    data: Any,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Exploration:
+    """Find the principal components of a table with no target, and its clusters if it has any.
 
-    result, page = dataclasses.replace(result, folder=folder), render(result)
+    The options are clusters, drop, keep, seed, threads, and those for reading. The rest is as in
+    `fit`.
+    """
+    from tenfold.workflow.explore.run import run
+
+    settings = ExploreOptions(**options)
+    if out is not None:
+        outputs.check_run_folder(Path(out), force, paths_in([data, *settings.join]))
+    with thread_limit(settings.threads), serial_blas:
+        result = run(data, settings, progress or (lambda *_: None))
+        return result if out is None else write_run(result, Path(out))
+
+
+def write_run(result: Found, folder: Path) -> Found:
+    """Write the run's files. None of them appears until all are complete."""
+    from tenfold.report import exploration, page
+
+    if isinstance(result, Result):
+        html, rows = page.render(result), result.unlabelled
+        added = result.model.answer_columns(rows) if len(rows) else {}
+        tables = {outputs.PREDICTIONS: beside_input(rows, added)} if added else {}
+    else:
+        html = exploration.render(result)
+        tables = {outputs.CLUSTERS: beside_input(result.table, result.added)}
+    result = dataclasses.replace(result, folder=folder)
     folder.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as files:
 
@@ -68,27 +102,31 @@ def write_run(result: Result, folder: Path) -> Result:
             return files.enter_context(atomic_path(folder / name))
 
         partial(outputs.RESULT).write_text(result.to_json() + "\n", encoding="utf-8")
-        partial(outputs.REPORT).write_text(page, encoding="utf-8")
+        partial(outputs.REPORT).write_text(html, encoding="utf-8")
         save(result.model, partial(outputs.MODEL))
-        if len(rows := result.unlabelled):
-            with partial(outputs.PREDICTIONS).open("wb") as stream:
-                write_csv([beside_input(rows, result.model.answer_columns(rows))], stream)
-    if not len(result.unlabelled):
-        (folder / outputs.PREDICTIONS).unlink(missing_ok=True)
+        for name, table in tables.items():
+            with partial(name).open("wb") as stream:
+                write_csv([table], stream)
+    for name in {outputs.PREDICTIONS, outputs.CLUSTERS} - tables.keys():
+        (folder / name).unlink(missing_ok=True)
     return result
 
 
 def evaluate(model: Model | str | os.PathLike[str], data: Any, **options: Any) -> Evaluation:
     """Score a model from `fit`, or its file, on labelled rows. It takes the reading options."""
-    return evaluate_source(
-        model if isinstance(model, Model) else load_model(model), data, ReadOptions(**options)
-    )
+    loaded = model if isinstance(model, TableModel) else load_model(model)
+    if not isinstance(loaded, Model):
+        raise InputError(
+            "This model comes from `explore`, and has no target to be scored on. `predict` gives "
+            "the clusters of new rows."
+        )
+    return evaluate_source(loaded, data, ReadOptions(**options))
 
 
-def load_model(path: str | os.PathLike[str]) -> Model:
+def load_model(path: str | os.PathLike[str]) -> TableModel:
     """The model in a file or in a run's folder."""
     model = load(Path(path, outputs.MODEL) if Path(path).is_dir() else path)
-    if not isinstance(model, Model):
+    if not isinstance(model, TableModel):
         raise InputError(
             f"{path} holds a {type(model).__name__}, which knows nothing of a table's columns. "
             "Open it with tenfold.load in Python, or make a model with `tenfold fit`."

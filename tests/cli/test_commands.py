@@ -56,6 +56,16 @@ def test_the_demo(run, tmp_path):
     assert result["test_score"] > 0.97
 
 
+def test_explore_leaves_a_model_for_predict(run, trained, tmp_path):
+    assert "Cluster 2" in run("explore", trained[1], "--clusters", 2, "--out", "found")
+    for _ in range(2):
+        run("predict", "found", trained[1], "-o", "placed.csv")
+    written, placed = (
+        pd.read_csv(tmp_path / name) for name in ("found/clusters.csv", "placed.csv")
+    )
+    pd.testing.assert_frame_equal(placed, written)
+
+
 def test_predict_keeps_the_rows_and_adds_the_answers(run, trained):
     model, data = trained
     out = pd.read_csv(io.StringIO(run("predict", model, data)), dtype=str)

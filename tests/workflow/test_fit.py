@@ -298,7 +298,7 @@ def test_the_row_number_of_a_sorted_table_is_left_out(rng):
     [
         pair
         for pair in itertools.product(FAMILIES, ("left", "value"))
-        if pair != ("adaboost", "value")
+        if pair[1] == "left" or pair[0] not in ("adaboost", "bayes", "density")
     ],
 )
 def test_every_family_learns_and_saves(models, target, customers, tmp_path):

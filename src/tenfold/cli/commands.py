@@ -37,6 +37,10 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model.tenfold, or 
 Out = Annotated[Path | None, _text("DIR", "The run's folder. Default: a new one under runs/.")]
 Force = Annotated[bool, Option("--force", help="Replace what is there already.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of the summary.")]
+Drop = Annotated[list[str] | None, _text("COLUMN", "Leave a column out. Repeats.")]
+Keep = Annotated[list[str] | None, _text("COLUMN", "Use a column that would be left out. Repeats.")]
+Seed = Annotated[int | None, _text("N", "Default: 0.")]
+Threads = Annotated[int | None, _text("N", "Default: the cores that the process may use.")]
 Kind = Annotated[
     list[str] | None,
     _text("COLUMN=KIND", "Read a column as number, category, date or text. Repeats."),
@@ -93,6 +97,15 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
             name: kind.lower() for name, _, kind in (text.rpartition("=") for text in given["kind"])
         }
     return given
+
+
+def _run_options(arguments: dict[str, Any]) -> dict[str, Any]:
+    own = ("data", "out", "force", "as_json", "reading")
+    options = _given({k: v for k, v in arguments.items() if k not in own} | arguments["reading"])
+    if options.get("threads", 0) > 0:
+        # Polars sizes its own pool as it is imported.
+        os.environ["POLARS_MAX_THREADS"] = str(options["threads"])
+    return options
 
 
 def _print_version(asked: bool) -> None:
@@ -172,10 +185,8 @@ def fit(
         str | None, _text("COLUMN", "Keep each group on one side of every split.")
     ] = None,
     time_column: Annotated[str | None, _text("COLUMN", "Always test on later rows.")] = None,
-    drop: Annotated[list[str] | None, _text("COLUMN", "Leave a column out. Repeats.")] = None,
-    keep: Annotated[
-        list[str] | None, _text("COLUMN", "Use a column that would be left out. Repeats.")
-    ] = None,
+    drop: Drop = None,
+    keep: Keep = None,
     weight: Annotated[str | None, _text("COLUMN", "The rows' weights.")] = None,
     models: Annotated[
         str | None,
@@ -185,22 +196,39 @@ def fit(
             "Default: linear,boosting.",
         ),
     ] = None,
-    seed: Annotated[int | None, _text("N", "Default: 0.")] = None,
-    threads: Annotated[
-        int | None, _text("N", "Default: the cores that the process may use.")
-    ] = None,
+    seed: Seed = None,
+    threads: Threads = None,
     kind: Kind = None,
     **reading: Any,
 ) -> None:
     """Choose, train and test a model, and write it with a report."""
-    own = ("data", "out", "force", "as_json", "reading", "own")
-    options = _given({name: value for name, value in locals().items() if name not in own} | reading)
-    if threads and threads > 0:
-        # Polars sizes its own pool as it is imported.
-        os.environ["POLARS_MAX_THREADS"] = str(threads)
+    options = _run_options(locals())
     from tenfold.cli import learning
 
     learning.fit(data, out, force, as_json, options)
+
+
+@_reads_tables
+def explore(
+    data: Data,
+    out: Out = None,
+    force: Force = False,
+    as_json: Json = False,
+    clusters: Annotated[
+        int | None, _text("K", "How many to make. Default: as many as are real.")
+    ] = None,
+    drop: Drop = None,
+    keep: Keep = None,
+    seed: Seed = None,
+    threads: Threads = None,
+    kind: Kind = None,
+    **reading: Any,
+) -> None:
+    """Find the clusters and the principal components of a table with no target."""
+    options = _run_options(locals())
+    from tenfold.cli import exploring
+
+    exploring.explore(data, out, force, as_json, options)
 
 
 @_reads_tables

@@ -2,10 +2,6 @@
 
 import contextlib
 import json
-import os
-import re
-import shlex
-import subprocess
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +9,7 @@ from typing import Any
 
 from tenfold import api
 from tenfold.cli import terminal
+from tenfold.cli.runs import run_into_folder, say_files
 from tenfold.core import outputs
 from tenfold.core.errors import InputError
 from tenfold.core.wording import counted, figure
@@ -27,8 +24,7 @@ _NOTES_OF_A_KIND = 3
 
 
 def fit(data: Any, out: Path | None, force: bool, as_json: bool, options: dict[str, Any]) -> None:
-    name = re.sub(r"\W+", "_", paths_in(data)[0].name.split(".")[0]).strip("_") or "table"
-    _show(_run(data, name, out, force, options), as_json)
+    _show(run_into_folder(api.fit, data, out, force, options), as_json)
 
 
 def demo(out: Path | None, force: bool, as_json: bool) -> None:
@@ -41,27 +37,17 @@ def demo(out: Path | None, force: bool, as_json: bool) -> None:
         "The Wisconsin breast-cancer table: 569 tumours, each with 30 measurements of its cells "
         "(Wolberg, Street and Mangasarian, 1995)."
     )
-    result = _run(rows, "demo", out, force, {"target": "diagnosis"})
+    result = run_into_folder(api.fit, rows, out, force, {"target": "diagnosis"}, "demo")
     _show(result, as_json)
     if not as_json:
         terminal.say("For a table of your own:")
         terminal.say_command("tenfold fit data.csv --target COLUMN")
 
 
-def _run(data: Any, name: str, out: Path | None, force: bool, options: dict[str, Any]) -> Result:
-    if out is None:
-        outputs.check_writable(outputs.RUNS)
-    with terminal.progress() as progress:
-        result = api.fit(data, out=out, force=force, progress=progress, **options)
-        # The default folder is only made now, so that a run that fails leaves nothing behind.
-        return result if out is not None else api.write_run(result, outputs.new_run_folder(name))
-
-
 def _show(result: Result, as_json: bool) -> None:
     if as_json:
         print(result.to_json())
         return
-    assert result.folder is not None
     metric = METRICS[result.metric]
     kinds = Counter(result.kinds[name] for name in result.model.columns)
     features = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
@@ -87,15 +73,7 @@ def _show(result: Result, as_json: bool) -> None:
     terminal.say()
     terminal.say(f"The best is {result.model.name}. {result.headline}", "bold")
     terminal.say(" ".join([result.diagnosis.message, *result.diagnosis.remedies]))
-    terminal.say()
-    terminal.say("Wrote:")
-    for name in outputs.RUN_FILES:
-        if (result.folder / name).exists():
-            terminal.say_command(str(result.folder / name))
-    joins = [word for join in result.model.joins for word in ("--join", join.source)]
-    command = ["tenfold", "predict", str(result.folder / outputs.MODEL), "NEW_ROWS.csv", *joins]
-    terminal.say("To predict new rows:")
-    terminal.say_command((subprocess.list2cmdline if os.name == "nt" else shlex.join)(command))
+    say_files(result)
 
 
 def predict(
@@ -151,7 +129,10 @@ def _holds_predictions(path: Path) -> bool:
         )
     except InputError:
         return False
-    return "prediction" in names and names[-1].startswith(("upper", "probability_"))
+    return any(
+        first in names and names[-1].startswith(last)
+        for first, last in (("prediction", ("upper", "probability_")), ("cluster", "component_"))
+    )
 
 
 def evaluate(model_file: Path, data: list[str], as_json: bool, given: dict[str, Any]) -> None:

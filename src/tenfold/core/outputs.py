@@ -6,13 +6,9 @@ from pathlib import Path
 
 from tenfold.core.errors import InputError
 
-MODEL, REPORT, RESULT, PREDICTIONS = (
-    "model.tenfold",
-    "report.html",
-    "result.json",
-    "predictions.csv",
-)
-RUN_FILES = (MODEL, REPORT, RESULT, PREDICTIONS)
+MODEL, REPORT, RESULT = "model.tenfold", "report.html", "result.json"
+PREDICTIONS, CLUSTERS = "predictions.csv", "clusters.csv"
+RUN_FILES = (MODEL, REPORT, RESULT, PREDICTIONS, CLUSTERS)
 RUNS = Path("runs")
 
 

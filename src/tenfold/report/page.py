@@ -1,15 +1,13 @@
-"""Filling in the page. Everything that came from the user is escaped."""
+"""The page of a `fit`."""
 
 from typing import Any
 
-import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from tenfold import __version__
-from tenfold.core.wording import figure, printable
 from tenfold.metrics import confusion_matrix
 from tenfold.report import plots
+from tenfold.report.templates import fill
 from tenfold.workflow.result import Result
 from tenfold.workflow.scoring import METRICS
 from tenfold.workflow.testing import Evaluation
@@ -20,17 +18,9 @@ _MOST_COLUMNS_SHOWN = 300
 
 
 def render(result: Result) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("tenfold.report", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-    )
-    environment.filters |= {"figure": figure, "thousands": "{:,}".format}
     evaluation = result.evaluation
-    return environment.get_template("page.html").render(
+    return fill(
+        "page.html",
         result=result,
         evaluation=evaluation,
         metrics=METRICS,
@@ -39,7 +29,6 @@ def render(result: Result) -> str:
         confusion=_confusion(evaluation) if evaluation.labels else None,
         kinds=list(result.kinds.items())[:_MOST_COLUMNS_SHOWN],
         used=set(result.model.columns),
-        version=__version__,
     )
 
 

@@ -39,6 +39,7 @@ _MODULES = {
     ],
     "tenfold.workflow.encoding": ["TableEncoder"],
     "tenfold.workflow.expansions": ["Expansion"],
+    "tenfold.workflow.explore.model": ["ClusterModel"],
     "tenfold.workflow.model": ["Model"],
     "tenfold.workflow.target": ["Target"],
 }

@@ -11,6 +11,13 @@ from sklearn.base import clone
 from tenfold.core.errors import InputError
 from tenfold.core.wording import suggestion
 from tenfold.features.scalers import StandardScaler
+from tenfold.learners.bayes.density import DensityClassifier
+from tenfold.learners.bayes.discriminant import (
+    LinearDiscriminantAnalysis,
+    QuadraticDiscriminantAnalysis,
+)
+from tenfold.learners.bayes.gaussian import GaussianNB
+from tenfold.learners.density.parzen import KernelDensity
 from tenfold.learners.linear.descent.estimators import (
     GradientDescentClassifier,
     GradientDescentRegressor,
@@ -18,6 +25,7 @@ from tenfold.learners.linear.descent.estimators import (
 from tenfold.learners.linear.lasso import Lasso
 from tenfold.learners.linear.logistic import LogisticRegression
 from tenfold.learners.linear.regression import Ridge
+from tenfold.learners.neighbors.estimators import KNeighborsClassifier, KNeighborsRegressor
 from tenfold.learners.svm.classifier import SVC
 from tenfold.learners.svm.regressor import SVR
 from tenfold.learners.transformed_target import TransformedTargetRegressor
@@ -231,10 +239,7 @@ def _forest(shape: Shape, seed: int) -> list[Candidate]:
 
 
 def _adaboost(shape: Shape, seed: int) -> list[Candidate]:
-    if not shape.n_classes:
-        raise InputError(
-            "--models adaboost predicts classes, and this target is an amount. Try boosting."
-        )
+    _needs_classes(shape, "adaboost")
     # A round must beat chance, for which many classes need a deeper tree.
     tree = DecisionTreeClassifier(max_depth=2 * (shape.n_classes - 1).bit_length())
     return [
@@ -248,17 +253,60 @@ def _adaboost(shape: Shape, seed: int) -> list[Candidate]:
     ]
 
 
+def _knn(shape: Shape, seed: int) -> list[Candidate]:
+    cls = KNeighborsClassifier if shape.n_classes else KNeighborsRegressor
+    counts = np.geomspace(min(shape.n_rows // 3, 150), 2, 10).astype(int)
+    falling = np.unique(counts)[::-1].tolist()
+    return [Candidate("nearest neighbours", cls(weights="distance"), falling, _LINEAR)]
+
+
+def _bayes(shape: Shape, seed: int) -> list[Candidate]:
+    _needs_classes(shape, "bayes")
+    blurs, shrinkages = [1.0, 0.3, 0.1, 0.03, 0.01, 1e-3], [0.9, 0.6, 0.3, 0.1, 0.03, 0.01, 1e-3]
+    linear = LinearDiscriminantAnalysis(solver="lsqr")
+    return [
+        Candidate("naive Bayes", GaussianNB(), blurs, _LINEAR, "var_smoothing"),
+        Candidate("linear discriminant", linear, shrinkages, _LINEAR, "shrinkage"),
+        Candidate(
+            "quadratic discriminant",
+            QuadraticDiscriminantAnalysis(),
+            shrinkages,
+            _LINEAR,
+            "reg_param",
+        ),
+    ]
+
+
+def _density(shape: Shape, seed: int) -> list[Candidate]:
+    _needs_classes(shape, "density")
+    widths, learner = (
+        [3.0, 2.0, 1.4, 1.0, 0.7, 0.5, 0.35, 0.25, 0.15],
+        DensityClassifier(KernelDensity()),
+    )
+    return [Candidate("Parzen windows", learner, widths, _LINEAR, "density__bandwidth")]
+
+
+def _needs_classes(shape: Shape, family: str) -> None:
+    if not shape.n_classes:
+        raise InputError(
+            f"--models {family} predicts classes, and this target is an amount. Try boosting."
+        )
+
+
 # The cheap families come first.
 FAMILIES: dict[str, Callable[[Shape, int], list[Candidate]]] = {
     "linear": _linear,
     "lasso": _lasso,
     "descent": _descent,
+    "bayes": _bayes,
     "spline": partial(_linear, expansion="spline"),
     "polynomial": partial(_linear, expansion="polynomial"),
     "tree": _tree,
     "boosting": _boosting,
     "forest": _forest,
     "adaboost": _adaboost,
+    "knn": _knn,
+    "density": _density,
     "svm": _svm,
 }
 _DEFAULT_FAMILIES = ("linear", "boosting")

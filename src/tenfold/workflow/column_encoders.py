@@ -92,17 +92,15 @@ class NumberEncoder:
 
     @classmethod
     def learn(cls, column: Column, training: Training) -> tuple[Self, list[Feature]]:
-        encoder = cls()
-        if not training.style.for_trees:
-            usable = column.values[np.abs(column.values) < _LARGEST]
-            usable = usable if len(usable) else np.zeros(1)
-            encoder = cls(
-                float(np.median(usable)),
-                float(usable.min()),
-                float(usable.max()),
-                bool(column.blanks.any()),
-            )
+        plain = training.style.for_trees
+        encoder = cls() if plain else cls.filling(column, bool(column.blanks.any()))
         return encoder, encoder.encode(column)
+
+    @classmethod
+    def filling(cls, column: Column, flags_blanks: bool) -> Self:
+        usable = column.values[np.abs(column.values) < _LARGEST]
+        usable = usable if len(usable) else np.zeros(1)
+        return cls(float(np.median(usable)), float(usable.min()), float(usable.max()), flags_blanks)
 
     def encode(self, column: Column) -> list[Feature]:
         values = column.values

@@ -9,6 +9,7 @@ import numpy as np
 
 from tenfold.core.arrays import Array, read_only
 from tenfold.core.moments import column_moments
+from tenfold.learners.trees.cart.explaining import FeatureName
 from tenfold.table.types import Column, Table
 from tenfold.workflow.column_encoders import (
     CategoryEncoder,
@@ -72,6 +73,10 @@ class TableEncoder:
             for f in encoder.encode(table.columns[name])
         ]
         return self._expanded(self._standardised(_matrix(features, len(table))))
+
+    def feature_names(self) -> list[FeatureName]:
+        """What each feature stands for, before any expansion."""
+        return [each for name, encoder in self.encoders.items() for each in encoder.names(name)]
 
     def _expanded(self, X: Array) -> Array:
         return X if self.expansion is None or not len(X) else self.expansion.apply(X)

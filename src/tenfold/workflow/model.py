@@ -1,7 +1,5 @@
 """The finished model: from a table as the user has it to answers in the user's own labels."""
 
-import dataclasses
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,16 +7,15 @@ import numpy as np
 
 from tenfold.core.arrays import Array
 from tenfold.learners.trees.cart.explaining import FeatureName
-from tenfold.table.options import ReadOptions
-from tenfold.table.read import Rereader
-from tenfold.table.types import Format, JoinFormat, Table
+from tenfold.table.types import Table
 from tenfold.workflow.encoding import TableEncoder
 from tenfold.workflow.rows import widen
+from tenfold.workflow.table_model import TableModel
 from tenfold.workflow.target import Target
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Model:
+class Model(TableModel):
     """What `tenfold.fit` learnt.
 
     Its methods take a pandas or Polars frame, a dict, a list of dicts or a file's path, and the
@@ -27,9 +24,6 @@ class Model:
 
     name: str
     target: Target
-    formats: list[Format]  # of the columns that it needs
-    joins: list[JoinFormat]
-    blanks: list[str]  # the user's own spellings of a blank
     encoder: TableEncoder
     learner: Any
     margins: list[float]  # for regression, added to a prediction to give its 90% range
@@ -54,33 +48,22 @@ class Model:
             raise AttributeError("A regression model has no classes.")
         return self.target.classes
 
-    @property
-    def columns(self) -> list[str]:
-        """The columns that new rows must have."""
-        return [format_.name for format_ in self.formats]
-
     def predict(self, data: Any, **options: Any) -> Array:
         """Each row's value, or its most probable class."""
-        answers = self._answers(data, options)
+        answers = self.answer(self._read(data, options))
         return answers if answers.ndim == 1 else self.classes_[answers.argmax(axis=1)]
 
     def predict_proba(self, data: Any, **options: Any) -> Array:
         """Each row's probability of each of `classes_`."""
         if self.target.task == "regression":
             raise ValueError("A regression model has no probabilities. See predict_interval.")
-        return self._answers(data, options)
+        return self.answer(self._read(data, options))
 
     def predict_interval(self, data: Any, **options: Any) -> Array:
         """For regression, a lower and an upper value that hold the truth for about 90% of rows."""
         if self.target.task != "regression":
             raise ValueError("A classifier has no ranges. See predict_proba.")
-        return self._answers(data, options)[:, None] + self.margins
-
-    def reader(
-        self, options: ReadOptions, *also: Format, optional: tuple[Format, ...] = ()
-    ) -> Rereader:
-        options = dataclasses.replace(options, blank=[*self.blanks, *options.blank])
-        return Rereader([*self.formats, *also], self.joins, options, optional)
+        return self.answer(self._read(data, options))[:, None] + self.margins
 
     def answer(self, table: Table) -> Array:
         """Values, or probabilities of shape (rows, classes)."""
@@ -91,11 +74,7 @@ class Model:
 
     def feature_names(self) -> list[FeatureName]:
         """What each of the learner's features stands for."""
-        return [
-            feature
-            for name, encoder in self.encoder.encoders.items()
-            for feature in encoder.names(name)
-        ]
+        return self.encoder.feature_names()
 
     def answer_columns(self, table: Table) -> dict[str, Any]:
         """The columns that `tenfold predict` adds."""
@@ -114,10 +93,3 @@ class Model:
             "prediction": np.array(labels, dtype=object)[answers.argmax(axis=1)].tolist(),
             **probabilities,
         }
-
-    def _answers(self, data: Any, options: dict[str, Any]) -> Array:
-        table = self.reader(ReadOptions(**options)).whole(data)
-        for finding in table.findings:
-            if finding.kind != "names":
-                warnings.warn(finding.message, stacklevel=3)
-        return self.answer(table)

@@ -11,16 +11,9 @@ from tenfold.core.findings import Finding
 from tenfold.core.wording import listing
 from tenfold.table.labels import as_labels
 from tenfold.table.types import BLANK, Names, Table
+from tenfold.workflow.flaws import usable_columns
 from tenfold.workflow.options import FitOptions
 from tenfold.workflow.splitter import Splitter
-
-_FEWEST_IDENTIFIERS = 20
-_FLAWS = {
-    "empty": "every training row is blank",
-    "constant": "every training row has the same value",
-    "identifier": "no two rows share a label",
-    "row_number": "it only numbers the rows (--keep brings it back)",
-}
 
 
 @dataclass(frozen=True)
@@ -98,46 +91,9 @@ class Roles:
         }
         kept = {self.time, *(training.column(name, "to keep").name for name in options.keep)}
         names = [name for name in training.columns if name not in barred]
-        flaws = {
-            name: flaw for name in names if name not in kept and (flaw := _flaw(training, name))
-        }
-        if len(flaws) == len(names):
-            # With nothing else to go by, counting up is what there is to learn from.
-            flaws = {name: flaw for name, flaw in flaws.items() if flaw != "row_number"}
-        findings = []
-        for kind, words in _FLAWS.items():
-            if columns := [name for name in flaws if flaws[name] == kind]:
-                message = f"Left out, as {words}: {listing(columns)}."
-                findings.append(Finding(kind, columns, "dropped", message))
-        if len(flaws) == len(names):
+        names, findings = usable_columns(training, names, kept)
+        if not names:
             alone = f"Its only column is {self.target!r}. If it has more, give their --separator."
             reasons = " ".join(finding.message for finding in findings) or alone
             raise InputError(f"{training.source} has no column to learn from. {reasons}")
-        return [name for name in names if name not in flaws], findings
-
-
-def _flaw(table: Table, name: str) -> str | None:
-    column = table.columns[name]
-    values, kind = column.values, column.format.kind
-    if column.blanks.all():
-        return "empty"
-    if (values == values[0]).all():
-        return "constant"
-    if len(table) < _FEWEST_IDENTIFIERS or column.blanks.any():
-        return None
-    if kind == "category" and column.counts().max() == 1:
-        return "identifier"
-    # In a sorted table a row's number gives its target away, even once the rows are shuffled.
-    if (
-        kind == "number"
-        and np.isfinite(values).all()
-        and (values % 1 == 0).all()
-        and len(np.unique(values)) == len(values)
-    ):
-        are_years = values.min() >= 1800 and values.max() <= 2100
-        n_source_rows = max(table.rows.max() + 1, *map(len, table.cells.values()))
-        if name.startswith("__index_level_") or (
-            np.ptp(values) <= 1.05 * n_source_rows + 5 and not are_years
-        ):
-            return "row_number"
-    return None
+        return names, findings

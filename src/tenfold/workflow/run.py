@@ -12,13 +12,13 @@ from tenfold.core.wording import counted
 from tenfold.selection.folds import Fold
 from tenfold.workflow.candidates import FAMILIES, Shape, choose_families
 from tenfold.workflow.diagnosis import diagnose
-from tenfold.workflow.options import FitOptions
+from tenfold.workflow.options import FitOptions, Progress
 from tenfold.workflow.partition import partition
 from tenfold.workflow.refit import Recipe
 from tenfold.workflow.result import Entry, Result
 from tenfold.workflow.rows import LabelledRows
 from tenfold.workflow.scoring import Metric, Outcome, choose_metric, smooth_loss
-from tenfold.workflow.search import Progress, Trial, search
+from tenfold.workflow.search import Trial, search
 from tenfold.workflow.target import Target
 from tenfold.workflow.testing import assess, evaluate_on
 

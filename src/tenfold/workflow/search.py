@@ -4,7 +4,7 @@ import functools
 import itertools
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,11 +19,9 @@ from tenfold.selection.path_search import best_on_path
 from tenfold.workflow.candidates import Candidate
 from tenfold.workflow.column_encoders import Style
 from tenfold.workflow.encoding import Encoded
+from tenfold.workflow.options import Progress
 from tenfold.workflow.rows import LabelledRows, widen
 from tenfold.workflow.scoring import Outcome, smooth_loss
-
-# Told what is being done, and what share of the whole run is done.
-Progress = Callable[[str, float], None]
 
 
 @dataclass(frozen=True)
