@@ -1,13 +1,30 @@
 from . import metrics as metrics
 from .api import evaluate as evaluate
+from .api import explore as explore
 from .api import fit as fit
 from .core.errors import InputError as InputError
+from .features.augmentation import ImageAugmenter as ImageAugmenter
 from .features.kernel_map import Nystroem as Nystroem
 from .features.polynomials import PolynomialFeatures as PolynomialFeatures
 from .features.scalers import MeanNormalizer as MeanNormalizer
 from .features.scalers import MinMaxScaler as MinMaxScaler
 from .features.scalers import StandardScaler as StandardScaler
 from .features.splines import SplineTransformer as SplineTransformer
+from .learners.bayes.counts import BernoulliNB as BernoulliNB
+from .learners.bayes.counts import CategoricalNB as CategoricalNB
+from .learners.bayes.counts import MultinomialNB as MultinomialNB
+from .learners.bayes.density import DensityClassifier as DensityClassifier
+from .learners.bayes.discriminant import LinearDiscriminantAnalysis as LinearDiscriminantAnalysis
+from .learners.bayes.discriminant import (
+    QuadraticDiscriminantAnalysis as QuadraticDiscriminantAnalysis,
+)
+from .learners.bayes.gaussian import GaussianNB as GaussianNB
+from .learners.cluster.agglomerative import AgglomerativeClustering as AgglomerativeClustering
+from .learners.cluster.kmeans import KMeans as KMeans
+from .learners.density.histogram import HistogramDensity as HistogramDensity
+from .learners.density.neighbors import KNeighborsDensity as KNeighborsDensity
+from .learners.density.parzen import KernelDensity as KernelDensity
+from .learners.density.tree import TreeDensity as TreeDensity
 from .learners.linear.descent.estimators import (
     GradientDescentClassifier as GradientDescentClassifier,
 )
@@ -20,6 +37,16 @@ from .learners.linear.lasso import lasso_path as lasso_path
 from .learners.linear.logistic import LogisticRegression as LogisticRegression
 from .learners.linear.regression import LinearRegression as LinearRegression
 from .learners.linear.regression import Ridge as Ridge
+from .learners.neighbors.estimators import KNeighborsClassifier as KNeighborsClassifier
+from .learners.neighbors.estimators import KNeighborsRegressor as KNeighborsRegressor
+from .learners.neighbors.estimators import RadiusNeighborsClassifier as RadiusNeighborsClassifier
+from .learners.neighbors.nearest import NearestNeighbors as NearestNeighbors
+from .learners.neural.estimators import MLPClassifier as MLPClassifier
+from .learners.neural.estimators import MLPRegressor as MLPRegressor
+from .learners.pca import PCA as PCA
+from .learners.rl.agents import QLearning as QLearning
+from .learners.rl.agents import Sarsa as Sarsa
+from .learners.rl.planning import value_iteration as value_iteration
 from .learners.svm.classifier import SVC as SVC
 from .learners.svm.linear import LinearSVC as LinearSVC
 from .learners.svm.regressor import SVR as SVR
@@ -61,6 +88,8 @@ from .selection.searches import RandomizedSearchCV as RandomizedSearchCV
 from .selection.sequential import SequentialFeatureSelector as SequentialFeatureSelector
 from .store.model_file import load as load
 from .store.model_file import save as save
+from .workflow.explore.model import ClusterModel as ClusterModel
+from .workflow.explore.result import Exploration as Exploration
 from .workflow.model import Model as Model
 from .workflow.result import Result as Result
 

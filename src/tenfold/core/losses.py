@@ -226,7 +226,7 @@ def _binary_probabilities(raw: Array, pairs: Array) -> None:
 
 @kernel
 def softmax(raw: Array, probabilities: Array, log_totals: Array, totals: Array) -> None:
-    for start in range(0, raw.shape[1], _SOFTMAX_ROWS):
+    for start in range(0, len(log_totals), _SOFTMAX_ROWS):
         largest = log_totals[start : start + _SOFTMAX_ROWS]
         for row in range(len(largest)):
             largest[row], totals[row] = -np.inf, 0.0

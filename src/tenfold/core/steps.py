@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from tenfold.core.arrays import Array
 from tenfold.native.elementary import random_bits
 from tenfold.native.jit import inline, kernel, unsigned
@@ -92,6 +94,27 @@ def momentum_step(
     moved = point + change
     moved -= threshold if moved > threshold else (-threshold if moved < -threshold else moved)
     return moved + momentum * (moved - landed), moved
+
+
+@inline
+def adam_step(
+    slope: float,
+    mean: float,
+    square: float,
+    beta_1: float,
+    beta_2: float,
+    epsilon: float,
+    one: float,
+) -> tuple[float, float, float]:
+    """Adam for one parameter: its direction, and the new running means of slope and slope².
+
+    `one` is 1 in their precision.
+    """
+    mean, square = (
+        beta_1 * mean + (one - beta_1) * slope,
+        beta_2 * square + (one - beta_2) * slope * slope,
+    )
+    return mean / (np.sqrt(square) + epsilon), mean, square
 
 
 @kernel
