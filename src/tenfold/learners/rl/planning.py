@@ -111,8 +111,9 @@ def _from_outcomes(model: Any) -> tuple[Matrix, Array]:
 
 def _listed_outcomes(model: Any) -> tuple[Array, tuple[int, int]]:
     """A row for each outcome in P, led by the number of its state and action; and their counts."""
-    P = model if isinstance(model, Mapping) else getattr(getattr(model, "unwrapped", model), "P", 0)
-    if not np.iterable(P):
+    env = getattr(model, "unwrapped", model)
+    P = model if isinstance(model, Mapping) else getattr(env, "P", None)
+    if P is None:
         raise InputError(
             "value_iteration needs a known model: an environment with a table P, or arrays of "
             "probabilities and rewards. QLearning and Sarsa learn without one."
