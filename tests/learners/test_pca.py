@@ -5,6 +5,9 @@ from scipy import sparse, stats
 from sklearn import decomposition
 
 from tenfold import PCA
+from tenfold.learners.principal.centred import Tall
+from tenfold.learners.principal.refined import is_promising, refined
+from tenfold.native.threads import thread_limit
 
 
 def table(rng, n_rows, width, decay=0.8):
@@ -130,3 +133,58 @@ def test_impossible_requests_are_refused(rng):
         PCA(5).fit(rng.normal(size=(4, 9)))
     with pytest.raises(ValueError, match="small number"):
         PCA().fit(sparse.eye_array(2_000_000, format="csr"))
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("count", [1, 12, 13])
+def test_scores_of_many_rows_follow_the_formula(count, dtype, order, rng):
+    X = np.asarray(table(rng, 20_003, 37) + 100, dtype, order=order)
+    model = PCA(count).fit(X)
+    scores = model.transform(X)
+    assert scores.dtype == dtype
+    assert_allclose(scores, (X - model.mean_) @ model.components_.T, atol=50 * np.finfo(dtype).eps)
+
+
+def with_spectrum(rng, spreads, n_rows=3001):
+    """Centred rows with exactly these singular values, and their axes."""
+    noise = rng.normal(size=(n_rows, len(spreads)))
+    axes = np.linalg.qr(rng.normal(size=(len(spreads), len(spreads))))[0]
+    return (np.linalg.qr(noise - noise.mean(axis=0))[0] * spreads) @ axes, axes
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("count", [1, 10, 11])
+@pytest.mark.parametrize("decay", [0.8, 0.99, 0.9999])
+def test_a_refined_float32_scatter_has_the_accuracy_of_float64(decay, count, order, rng):
+    spreads = decay ** np.arange(61)
+    X, axes = with_spectrum(rng, spreads)
+    rows = Tall(np.asarray(X + 3, order=order))
+    found = refined(rows, count)
+    assert_allclose(found.squares, spreads[:count] ** 2, rtol=1e-12)
+    assert_allclose(abs(found.directions @ axes.T), np.eye(count, 61), atol=1e-9)
+    assert_allclose(rows.squares, spreads @ spreads, rtol=1e-13)
+    assert_allclose(rows.mean, 3, rtol=1e-14)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(("decay", "unit"), [(1 - 1e-8, 1), (0.1, 1), (0.9, 1e-25), (0.9, 1e25)])
+def test_refinement_declines_what_float32_cannot_resolve(decay, unit, rng):
+    assert refined(Tall(with_spectrum(rng, unit * decay ** np.arange(61))[0]), 10) is None
+
+
+def test_a_large_table_is_refined_alike_on_any_number_of_threads(rng):
+    X = rng.random((60_000, 200)) * np.linspace(1, 2, 200) + 1e9
+    assert is_promising(Tall(X), 10)
+    ours, near = PCA(10).fit(X), X - 1e9
+    exact = decomposition.PCA(10, svd_solver="covariance_eigh").fit(near - near.mean(axis=0))
+    assert_allclose(ours.components_, exact.components_, atol=1e-10)
+    assert_allclose(ours.noise_variance_, exact.noise_variance_, rtol=1e-12)
+    with thread_limit(1):
+        assert np.array_equal(PCA(10).fit(X).components_, ours.components_)
+    X[0, 0] = 1e30
+    assert_allclose(PCA(10).fit(X).components_[0], np.eye(200)[0], atol=1e-9)
+    X[77, 5] = np.nan
+    for refusing in (PCA(10).fit, ours.transform):
+        with pytest.raises(ValueError, match="NaN"):
+            refusing(X)

@@ -9,6 +9,7 @@ from tenfold.core.affine import empty_like_order, rescale_into
 from tenfold.core.arrays import Array, read_only
 from tenfold.core.checks import refuse_non_finite
 from tenfold.core.shards import Rows, Shards, shard_rows
+from tenfold.core.thin_product import LANES, thin_product
 from tenfold.native.threads import serial_blas, stop_if_abandoned
 
 _BLOCK_CELLS = 1 << 16
@@ -16,6 +17,10 @@ _FEWEST_BLOCK_ROWS = 256
 # A shard answers with a square matrix, which is worth this many rows for each column.
 _SHARD_ROWS_PER_COLUMN = 64
 _ORIGIN_ROWS = 64
+# A block's square product must outweigh the making and adding of its square answer.
+_SCATTER_BLOCK_ROWS = 1024
+# With fewer columns of X than this, BLAS is as quick as `thin_product`.
+_NARROWEST_THIN = 32
 
 
 @dataclass(frozen=True)
@@ -45,10 +50,12 @@ def square_shards(X: Array, y: Array | None = None) -> Shards[Rows]:
     return shard_rows(X, y, min_rows=max(width, min(n_rows // 2, _SHARD_ROWS_PER_COLUMN * width)))
 
 
-def centred_blocks(rows: Rows, centre: Array, dtype: np.dtype | type) -> Iterator[Array]:
+def centred_blocks(
+    rows: Rows, centre: Array, dtype: np.dtype | type, length: int | None = None
+) -> Iterator[Array]:
     """The dense rows less `centre`, in blocks that share one buffer."""
     width = rows.X.shape[1]
-    size = min(block_length(width), rows.stop - rows.start)
+    size = min(length or block_length(width), rows.stop - rows.start)
     buffer = empty_like_order(rows.X, (size, width), dtype)
     terms = np.zeros((3, width))
     terms[0], terms[1] = centre, 1
@@ -66,8 +73,9 @@ def shard_scatter(rows: Rows, precision: type = np.float64) -> Scatter:
     # Measured from a row, a constant column's mean is exact.
     origin = sample[0] + np.subtract(sample, sample[0], dtype=np.float64).mean(axis=0)
     total, products = np.zeros(width), np.zeros((width, width))
-    ones: Array = np.ones(min(count, block_length(width)), precision)
-    for block in centred_blocks(rows, origin, precision):
+    length = min(count, max(block_length(width), _SCATTER_BLOCK_ROWS))
+    ones: Array = np.ones(length, precision)
+    for block in centred_blocks(rows, origin, precision, length):
         total += ones[: len(block)] @ block
         products += block.T @ block
     products -= np.outer(total, total / count)
@@ -85,12 +93,19 @@ def centred_product(X: Array, centre: Array, matrix: Array) -> Array:
         product = np.empty((len(X), matrix.shape[1]), dtype)
 
         def fill(rows: Rows) -> float:
-            at = rows.start
-            for block in centred_blocks(rows, centre, dtype):
-                np.matmul(block, matrix, out=product[at : at + len(block)])
-                at += len(block)
+            if 0 < matrix.shape[1] <= LANES and X.shape[1] >= _NARROWEST_THIN:
+                thin_product(rows, centre, matrix, product)
+            else:
+                _blocked_product(rows, centre, matrix, product)
             return product[rows.start : rows.stop, :1].sum()
 
         with serial_blas:
             refuse_non_finite(X, shard_rows(read_only(X), min_rows=_ORIGIN_ROWS).sum(fill))
     return product
+
+
+def _blocked_product(rows: Rows, centre: Array, matrix: Array, out: Array) -> None:
+    at = rows.start
+    for block in centred_blocks(rows, centre, out.dtype):
+        np.matmul(block, matrix, out=out[at : at + len(block)])
+        at += len(block)

@@ -16,6 +16,7 @@ from tenfold.learners.linear.design import linear_scores
 from tenfold.learners.principal import solvers
 from tenfold.learners.principal.centred import Centred, Sparse, centred
 from tenfold.learners.principal.dimension import count_for_share, most_likely_count
+from tenfold.learners.principal.refined import is_promising, refined
 from tenfold.native.threads import serial_blas
 
 _PASSES = 6
@@ -169,6 +170,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                     return solvers.lanczos(table, count, self.tol, seed)
                 if self.svd_solver in ("auto", "randomized"):
                     return solvers.randomised(table, count, width, n_passes, seed)
+            promising = self.svd_solver != "full" and is_promising(table, count)
+            if promising and (axes := refined(table, count)):
+                return axes
         thorough = self.svd_solver == "full" or n_rows < _NEARLY_SQUARE * n_columns
         return solvers.exact(table, count, lambda x: self._count(x, n_rows), thorough=thorough)
 

@@ -51,7 +51,7 @@ def exact(table: Centred, most: int, choose: Callable[[Array], int], *, thorough
         "Give n_components as a small number.",
     )
     scatter = table.scatter()
-    squares, vectors = _leading_eigenpairs(scatter, most)
+    squares, vectors = leading_eigenpairs(scatter, most)
     count = choose(squares)
     # Centring takes one dimension away from the rows.
     spanned = min(count, table.X.shape[0] - 1)
@@ -85,7 +85,7 @@ def randomised(table: Centred, count: int, width: int, n_passes: int, seed: int)
         basis[:, new] = linalg.qr(basis[:, : new.stop], mode="economic")[0][:, new]
         block = table.scatter_times(basis[:, new])
         projected[new, : new.stop] = block.T @ basis[:, : new.stop]
-    squares, vectors = _leading_eigenpairs(projected, count)
+    squares, vectors = leading_eigenpairs(projected, count)
     if isinstance(table, Wide):
         return _from_factor(table.axes(basis @ vectors).astype(np.float64), count)
     return Axes(squares, (basis @ vectors).T)
@@ -104,7 +104,7 @@ def lanczos(table: Centred, count: int, tol: float, seed: int) -> Axes:
 
 def all_axes(scatter: Array) -> Axes:
     """Every axis of a scatter or covariance matrix, whose columns may differ greatly in size."""
-    squares, vectors = _leading_eigenpairs(scatter, len(scatter))
+    squares, vectors = leading_eigenpairs(scatter, len(scatter))
     if squares[-1] > _WEAKEST_TRUSTED[np.float64] * squares[0]:
         return Axes(squares, vectors.T)
     return _from_factor(_pivoted_cholesky(scatter), len(scatter))
@@ -117,7 +117,7 @@ def stable_signs(axes: Array) -> Array:
     return np.where(axes[np.arange(len(axes)), first] < 0, -1, 1).astype(axes.dtype)
 
 
-def _leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
+def leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
     """From the lower triangle."""
     side = len(matrix)
     values = np.empty(0)
