@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 import tenfold
 
 # They learn from an environment, and not from rows.
-AGENTS = [getattr(tenfold, name) for name in ("QLearning", "Sarsa") if name in tenfold.__all__]
+AGENTS = [tenfold.QLearning, tenfold.Sarsa]
 CLASSES = [
     value
     for value in (getattr(tenfold, name) for name in tenfold.__all__)

@@ -3,6 +3,7 @@ from .api import evaluate as evaluate
 from .api import explore as explore
 from .api import fit as fit
 from .core.errors import InputError as InputError
+from .features.asinh_scaler import AsinhScaler as AsinhScaler
 from .features.augmentation import ImageAugmenter as ImageAugmenter
 from .features.kernel_map import Nystroem as Nystroem
 from .features.polynomials import PolynomialFeatures as PolynomialFeatures
@@ -72,6 +73,7 @@ from .selection.by_score import SelectKBest as SelectKBest
 from .selection.cross_validation import cross_val_predict as cross_val_predict
 from .selection.cross_validation import cross_val_score as cross_val_score
 from .selection.cross_validation import cross_validate as cross_validate
+from .selection.crosses import FeatureCrosses as FeatureCrosses
 from .selection.curves import learning_curve as learning_curve
 from .selection.curves import validation_curve as validation_curve
 from .selection.feature_scores import f_classif as f_classif

@@ -44,7 +44,8 @@ def fit(
     progress : called with what is being done, and the share of the run that is done
     **options
         Those of `tenfold fit`, with underscores: task, metric, k, positive, holdout, test,
-        refit_all, folds, group, time_column, drop, keep, weight, models, seed, threads; and for
+        refit_all, folds, group, time_column, drop, keep, weight, models, simple, time, image,
+        flip, seed, threads; and for
         reading: kind (a dict), join, on, sheet, separator, encoding, header_row, footer_rows,
         decimal, date_order, case, blank, not_blank.
 

@@ -105,5 +105,5 @@ def test_a_path_is_left_soon_after_its_best_step():
         iter([Step({"n": n}, np.array([abs(n - best) ** 2 + 1.0])) for n in range(50)])
         for best in (2, 6)
     ]
-    assert best_on_path(paths, np.mean, (1, 1)).params == {"n": 4}
-    assert next(paths[0]).params == {"n": 7}
+    assert best_on_path(paths, np.mean, (1, 1))[1].params == {"n": 4}
+    assert next(paths[0]).params == {"n": 6}

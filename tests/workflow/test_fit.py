@@ -9,7 +9,7 @@ from sklearn import metrics
 
 import tenfold
 from tenfold import InputError
-from tenfold.workflow.candidates import FAMILIES
+from tenfold.workflow.choosing.portfolio import FAMILIES
 
 
 def fit(data, target, **options):

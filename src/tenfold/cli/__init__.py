@@ -1,1 +1,5 @@
 """The command line: arguments, progress and messages."""
+
+import time
+
+STARTED = time.monotonic()

@@ -131,6 +131,14 @@ def demo(out: Out = None, force: Force = False, as_json: Json = False) -> None:
     learning.demo(out, force, as_json)
 
 
+@app.command()
+def warm() -> None:
+    """Compile everything now, for a container image or a CI job."""
+    from tenfold.cli import warming
+
+    warming.warm()
+
+
 @_reads_tables
 def inspect_table(
     data: Data,
@@ -192,9 +200,23 @@ def fit(
         str | None,
         _text(
             "LIST",
-            "From linear, lasso, descent, polynomial, spline, tree, forest, adaboost, boosting, svm. "
-            "Default: linear,boosting.",
+            "From linear, lasso, descent, polynomial, spline, tree, forest, adaboost, boosting, "
+            "svm, knn, bayes, density, mlp. Default: a portfolio of most.",
         ),
+    ] = None,
+    simple: Annotated[
+        bool,
+        Option("--simple", help="The simplest single model that is about as good as the best."),
+    ] = False,
+    time: Annotated[
+        float | None,
+        _text("SECONDS", "A budget for the whole command. Default: by the table's size."),
+    ] = None,
+    image: Annotated[
+        str | None, _text("HxW", "The columns are the pixels of pictures this size, such as 28x28.")
+    ] = None,
+    flip: Annotated[
+        str | None, _text("WAY", "Pictures may be flipped: horizontal, vertical or both.")
     ] = None,
     seed: Seed = None,
     threads: Threads = None,

@@ -2,13 +2,14 @@
 
 import contextlib
 import json
+import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from tenfold import api
-from tenfold.cli import terminal
+from tenfold.cli import STARTED, terminal
 from tenfold.cli.runs import run_into_folder, say_files
 from tenfold.core import outputs
 from tenfold.core.errors import InputError
@@ -20,10 +21,13 @@ from tenfold.table.sources import paths_in
 from tenfold.workflow.result import Result
 from tenfold.workflow.scoring import METRICS
 
-_NOTES_OF_A_KIND = 3
+_NOTES_OF_A_KIND, _LEADERS_SHOWN = 3, 8
 
 
 def fit(data: Any, out: Path | None, force: bool, as_json: bool, options: dict[str, Any]) -> None:
+    if options.get("time", 0) > 0:
+        # The budget covers starting up too.
+        options["time"] = max(options["time"] - (time.monotonic() - STARTED), 1e-3)
     _show(run_into_folder(api.fit, data, out, force, options), as_json)
 
 
@@ -66,13 +70,16 @@ def _show(result: Result, as_json: bool) -> None:
     terminal.say_findings("Findings", result.findings)
     terminal.say()
     rows = [
-        (entry.model, figure(entry.cv_score), f"{entry.seconds:.1f}")
-        for entry in result.leaderboard
+        (each.model, figure(each.cv_score), f"{each.seconds:.1f}", each.remark)
+        for place, each in enumerate(result.leaderboard)
+        if place < _LEADERS_SHOWN or each.weight or each.status == "failed"
     ]
-    terminal.say_table(("Model", f"Cross-validated {metric.title}", "Seconds"), rows, right=(1, 2))
+    terminal.say_table(("Model", f"Cross-validated {metric.title}", "Seconds", ""), rows, (1, 2))
+    if n_more := len(result.leaderboard) - len(rows):
+        terminal.say(f"  and {n_more} more, which the report lists")
     terminal.say()
-    terminal.say(f"The best is {result.model.name}. {result.headline}", "bold")
-    terminal.say(" ".join([result.diagnosis.message, *result.diagnosis.remedies]))
+    terminal.say(f"Chosen: {result.model.name}. {result.headline}", "bold")
+    terminal.say(" ".join([result.diagnosis.message, result.diagnosis.advice]))
     say_files(result)
 
 

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from tenfold.core.findings import Finding
 from tenfold.core.wording import printable
-from tenfold.native.jit import on_first_compile
+from tenfold.native.compiling import on_first_compile
 
 _out, _notes = Console(), Console(stderr=True)
 _WIDEST = 100

@@ -2,12 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from tenfold.core.arrays import Array
-from tenfold.core.losses import BinaryLogLoss
+from tenfold.core.losses import BinaryLogLoss, CrossEntropy
 from tenfold.core.optimisers import quasi_newton
+
+_FEWEST_ROWS, _MOST_CELLS, _MOST_STEPS = 100, 100_000, 8
+_PULL = 2.0
+_LEAST_PROBABILITY = 1e-12
 
 
 def fit_sigmoid(scores: Array, positive: Array, weight: Array) -> tuple[float, float]:
@@ -44,3 +49,43 @@ class _Sigmoid:
         gradient, hessian = np.empty_like(raw), np.empty_like(raw)
         BinaryLogLoss().weighted_derivatives(self.targets, raw, self.weight, gradient, hessian)
         return raw, gradient, hessian
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """p ∝ p^sharpness: above 1 for a model that is too timid, and below for one too sure."""
+
+    sharpness: float = 1.0
+
+    @classmethod
+    def learn(cls, probabilities: Array, classes: Array, weight: Array | None) -> Self:
+        """The likeliest for held-out rows, drawn towards 1. Too few rows leave it at 1."""
+        if len(classes) < _FEWEST_ROWS:
+            return cls()
+        rows = slice(None, None, probabilities.size // _MOST_CELLS + 1)
+        logs, classes = _logs(probabilities[rows]), classes[rows]
+        weight = np.ones(len(classes)) if weight is None else weight[rows] / weight.mean()
+        # Half an imagined row of no class in particular keeps a flawless model from certainty.
+        doubt = 0.5 / len(classes)
+        observed = (1 - doubt) * logs[classes, np.arange(len(classes))] + doubt * logs.mean(axis=0)
+        sharpness, loss = 1.0, CrossEntropy(len(logs))
+        for _ in range(_MOST_STEPS):
+            weighted = loss.predictions(sharpness * logs).T * logs
+            expected = weighted.sum(axis=0)
+            variance = np.einsum("ki,ki->i", weighted, logs) - expected**2
+            slope = weight @ (expected - observed) + _PULL * (sharpness - 1)
+            step = np.clip(slope / (weight @ variance + _PULL), -sharpness, sharpness / 2)
+            sharpness -= float(step)
+            if abs(step) < 0.03 * sharpness:
+                break
+        return cls(sharpness)
+
+    def apply(self, probabilities: Array) -> Array:
+        if self.sharpness == 1:
+            return probabilities
+        logs = _logs(probabilities)
+        return CrossEntropy(len(logs)).predictions(self.sharpness * logs)
+
+
+def _logs(probabilities: Array) -> Array:
+    return np.log(np.maximum(probabilities.T, _LEAST_PROBABILITY, order="C", dtype=np.float64))

@@ -12,7 +12,7 @@ from sklearn.utils import Tags, get_tags
 from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import check_fitted, check_target
-from tenfold.core.paths import fits_along
+from tenfold.core.paths import Step, fits_along, predictions_along, runs_to_convergence
 from tenfold.learners.base import Regressor
 from tenfold.learners.linear.regression import LinearRegression
 
@@ -76,10 +76,30 @@ class TransformedTargetRegressor(Regressor, BaseEstimator):
             model.regressor, model.regressor_ = clone(fitted), fitted
             yield model
 
+    def predict_path(
+        self, X: Matrix, y: Array, sample_weight: Array | None, X_new: Matrix, values: list[Any]
+    ) -> Iterator[Step]:
+        """The regressor's own path."""
+        posed, regressor = clone(self), self._regressor()
+        data = X, posed._learn_transform(y), sample_weight, X_new
+        for settings, predicted in predictions_along(
+            regressor, regressor.path_parameter, *data, values
+        ):
+            named = {f"regressor__{name}": value for name, value in settings.items()}
+            yield Step(named, posed._restored(predicted))
+
+    def path_matches_fit(self, n_rows: int) -> bool:
+        inner = self.regressor
+        if not hasattr(inner, "path_parameter") or not hasattr(inner, "predict_path"):
+            return hasattr(inner, "path_parameter") and runs_to_convergence(inner)
+        return bool(getattr(inner, "path_matches_fit", bool)(n_rows))
+
     def predict(self, X: ArrayLike) -> Array:
         """In the units of y."""
         check_fitted(self, "regressor_")
-        predicted = self.regressor_.predict(X)
+        return self._restored(self.regressor_.predict(X))
+
+    def _restored(self, predicted: Array) -> Array:
         restored = self._back(predicted.reshape(len(predicted), -1))
         return restored[:, 0] if self._flat else restored
 

@@ -1,6 +1,6 @@
 """Running kernels on several threads.
 
-Work that is spread over threads runs on one thread inside each, so nested calls (a learner inside
+Items that run side by side divide the threads between them, so nested calls (a learner inside
 cross-validation) never oversubscribe the machine.
 """
 
@@ -21,6 +21,7 @@ R = TypeVar("R")
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 _abandoned: ContextVar[Sequence[BaseException]] = ContextVar("abandoned", default=())
+_must_stop: ContextVar[Callable[[], bool] | None] = ContextVar("must_stop", default=None)
 _idle_workers: list[SimpleQueue[Callable[[], None]]] = []
 
 
@@ -57,12 +58,13 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         return [function(item) for item in items]
 
     results: list[Any] = [None] * len(items)
+    each = thread_count() // n_threads
     pending = iter(range(len(items)))
     errors: list[BaseException] = []
     finished: SimpleQueue[None] = SimpleQueue()
 
     def work() -> None:
-        _limit.set(1)
+        _limit.set(each)
         _abandoned.set(errors)
         try:
             for index in pending:
@@ -85,9 +87,20 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     return results
 
 
+@contextmanager
+def stopping_when(must_stop: Callable[[], bool] | None) -> Iterator[None]:
+    """Work in this block raises `InterruptedError` soon after `must_stop()` turns true."""
+    token = _must_stop.set(must_stop)
+    try:
+        yield
+    finally:
+        _must_stop.reset(token)
+
+
 def stop_if_abandoned() -> None:
-    """Raise if another part of the enclosing `parallel_map` has failed or been interrupted."""
-    if _abandoned.get():
+    """Raise if the caller wants no more, or another part of a `parallel_map` has failed."""
+    must_stop = _must_stop.get()
+    if _abandoned.get() or (must_stop and must_stop()):
         raise InterruptedError
 
 

@@ -27,6 +27,7 @@ _MODULES = {
         "TimeSeriesSplit",
     ],
     "sklearn.pipeline": ["Pipeline"],
+    "tenfold.core.calibration": ["Calibration"],
     "tenfold.core.moments": ["Moments"],
     "tenfold.features.target_statistics": ["TargetEffects"],
     "tenfold.learners.trees.layout": ["Trees"],
@@ -41,6 +42,7 @@ _MODULES = {
     "tenfold.workflow.expansions": ["Expansion"],
     "tenfold.workflow.explore.model": ["ClusterModel"],
     "tenfold.workflow.model": ["Model"],
+    "tenfold.workflow.predictor": ["Member", "Predictor"],
     "tenfold.workflow.target": ["Target"],
 }
 _MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}

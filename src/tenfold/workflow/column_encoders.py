@@ -17,7 +17,7 @@ from tenfold.table.types import BLANK, Column
 from tenfold.workflow.splitter import Splitter
 
 # Up to this many labels are used as they are. With more, target statistics join or replace them.
-_MOST_PLAIN_LABELS = 32
+MOST_PLAIN_LABELS = 32
 _INNER_FOLDS = 5
 _MOST_TARGETS = 10
 _MOST_WORDS, _FEWEST_WORD_ROWS, _WORD_CELLS = 300, 3, 1e7
@@ -37,7 +37,11 @@ class Style(NamedTuple):
 
     for_trees: bool  # blanks and any scale are fine
     one_hot: bool
-    expansion: str | None = None  # "polynomial", "spline" or "kernel"
+    expansion: str | None = None  # a key of `expansions.KINDS`
+    # For learners other than trees: "standard", "soft" to tame the tails, or "pixels" for all alike.
+    scaling: str = "standard"
+    all_effects: bool = False  # target statistics even for a column of few labels
+    single: bool = False  # float32
 
 
 class Feature(NamedTuple):
@@ -93,7 +97,8 @@ class NumberEncoder:
     @classmethod
     def learn(cls, column: Column, training: Training) -> tuple[Self, list[Feature]]:
         plain = training.style.for_trees
-        encoder = cls() if plain else cls.filling(column, bool(column.blanks.any()))
+        flags = bool(column.blanks.any()) and training.style.scaling != "pixels"
+        encoder = cls() if plain else cls.filling(column, flags)
         return encoder, encoder.encode(column)
 
     @classmethod
@@ -192,7 +197,7 @@ class CategoryEncoder:
     @classmethod
     def learn(cls, column: Column, training: Training) -> tuple[Self, list[Feature]]:
         counts = column.counts()
-        many = np.count_nonzero(counts) > _MOST_PLAIN_LABELS
+        many = np.count_nonzero(counts) > (2 if training.style.all_effects else MOST_PLAIN_LABELS)
         kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > many)]
         position_of = np.full(len(counts) + 1, len(kept))
         position_of[kept] = np.arange(len(kept))
@@ -231,7 +236,7 @@ class CategoryEncoder:
     def _shown(self) -> list[int]:
         """The codes that get an indicator: the commonest, and the blank's if there were any."""
         return [
-            *range(min(len(self.labels), _MOST_PLAIN_LABELS)),
+            *range(min(len(self.labels), MOST_PLAIN_LABELS)),
             *[len(self.labels)] * bool(self.counts[-1]),
         ]
 

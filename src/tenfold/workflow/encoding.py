@@ -1,14 +1,14 @@
 """A table as a matrix of numbers. Whatever this learns, it learns from training rows alone."""
 
-import dataclasses
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from tenfold.core.arrays import Array, read_only
 from tenfold.core.moments import column_moments
+from tenfold.features.asinh_scaler import AsinhScaler
 from tenfold.learners.trees.cart.explaining import FeatureName
 from tenfold.table.types import Column, Table
 from tenfold.workflow.column_encoders import (
@@ -21,7 +21,6 @@ from tenfold.workflow.column_encoders import (
     Training,
 )
 from tenfold.workflow.expansions import Expansion, learn_expansion
-from tenfold.workflow.splitter import Splitter
 
 _ENCODERS: dict[str, Callable[[Column, Training], tuple[ColumnEncoder, list[Feature]]]] = {
     "number": NumberEncoder.learn,
@@ -34,7 +33,6 @@ _ENCODERS: dict[str, Callable[[Column, Training], tuple[ColumnEncoder, list[Feat
 class Encoded(NamedTuple):
     X: Array
     categorical: list[int]  # the features that hold category codes
-    splitter: Splitter  # for a learner that splits these rows again
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,9 @@ class TableEncoder:
     shift: Array | None
     scale: Array | None
     expansion: Expansion | None = None
+    softened: Array | None = None  # the features that `softener` then takes
+    softener: AsinhScaler | None = None
+    single: bool = False
 
     @classmethod
     def learn(cls, columns: list[Column], training: Training) -> tuple["TableEncoder", Encoded]:
@@ -54,17 +55,18 @@ class TableEncoder:
         }
         features = [feature for _, each in learnt.values() for feature in each]
         X, encoders = _matrix(features, len(training.y)), {n: each[0] for n, each in learnt.items()}
-        if training.style.for_trees:
-            categorical = [j for j, feature in enumerate(features) if feature.role == "category"]
-            return cls(encoders, None, None), Encoded(X, categorical, training.splitter)
-        moments = column_moments(read_only(X), training.weight)
-        amounts = np.array([feature.role == "amount" for feature in features] or [False])
-        deviation = np.sqrt(moments.variance)
-        scale = 1 / np.where(amounts & (deviation > 0), deviation, 1)
-        encoder = cls(encoders, moments.mean * amounts, scale)
+        roles = np.array([feature.role for feature in features] or ["indicator"])
+        style, amounts = training.style, roles == "amount"
+        encoder = cls(encoders, *_scaling(X, amounts, training), single=style.single)
         X = encoder._standardised(X)
-        encoder = dataclasses.replace(encoder, expansion=learn_expansion(X, amounts, training))
-        return encoder, Encoded(encoder._expanded(X), [], training.splitter)
+        if style.scaling == "soft" and amounts.any():
+            softened = np.flatnonzero(amounts)
+            encoder = replace(
+                encoder, softened=softened, softener=AsinhScaler().fit(X[:, softened])
+            )
+        X = encoder._softened(X)
+        encoder = replace(encoder, expansion=learn_expansion(X, amounts, training))
+        return encoder, Encoded(encoder._expanded(X), np.flatnonzero(roles == "category").tolist())
 
     def encode(self, table: Table) -> Array:
         features = [
@@ -72,20 +74,37 @@ class TableEncoder:
             for name, encoder in self.encoders.items()
             for f in encoder.encode(table.columns[name])
         ]
-        return self._expanded(self._standardised(_matrix(features, len(table))))
+        return self._expanded(self._softened(self._standardised(_matrix(features, len(table)))))
 
     def feature_names(self) -> list[FeatureName]:
         """What each feature stands for, before any expansion."""
         return [each for name, encoder in self.encoders.items() for each in encoder.names(name)]
 
+    def _softened(self, X: Array) -> Array:
+        if self.softener is not None and len(X):
+            X[:, self.softened] = self.softener.transform(X[:, self.softened])
+        return X
+
     def _expanded(self, X: Array) -> Array:
-        return X if self.expansion is None or not len(X) else self.expansion.apply(X)
+        X = X if self.expansion is None or not len(X) else self.expansion.apply(X)
+        return np.ascontiguousarray(X, np.float32) if self.single else X
 
     def _standardised(self, X: Array) -> Array:
         if self.shift is not None:
             X -= self.shift
             X *= self.scale
         return X
+
+
+def _scaling(X: Array, amounts: Array, training: Training) -> tuple[Array | None, Array | None]:
+    """The shift and the scale."""
+    if training.style.for_trees:
+        return None, None
+    if training.style.scaling == "pixels":
+        return np.full(X.shape[1], X.min()), np.full(X.shape[1], 1 / (np.ptp(X) or 1))
+    moments = column_moments(read_only(X), training.weight)
+    deviation = np.sqrt(moments.variance)
+    return moments.mean * amounts, 1 / np.where(amounts & (deviation > 0), deviation, 1)
 
 
 def _matrix(features: list[Feature], n_rows: int) -> Array:

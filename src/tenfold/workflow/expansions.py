@@ -1,8 +1,9 @@
-"""Further features that let a linear model bend: products, splines, or a kernel's."""
+"""Further features: products, splines or a kernel's for linear models, and crosses for trees."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from tenfold.core.arrays import Array
 from tenfold.features.kernel_map import Nystroem
 from tenfold.features.polynomials import PolynomialFeatures
 from tenfold.features.splines import SplineTransformer
+from tenfold.selection.crosses import FeatureCrosses
 from tenfold.workflow.column_encoders import Training
 
 _MOST_FEATURES, _FEWEST_FEATURES, _CELLS = 600, 60, 2.5e7
@@ -41,13 +43,17 @@ def kernel_width(X: Array) -> float:
     return 1 / (float(X.var(axis=0).sum()) or 1)
 
 
+def most_features(n_rows: int) -> int:
+    return int(np.clip(_CELLS / n_rows, _FEWEST_FEATURES, _MOST_FEATURES))
+
+
 def learn_expansion(X: Array, amounts: Array, training: Training) -> Expansion | None:
-    """For standardised features. None if the style asks for none, or no feature suits it."""
+    """None if the style asks for none, or no feature suits it."""
     if training.style.expansion is None:
         return None
-    budget = int(np.clip(_CELLS / len(X), _FEWEST_FEATURES, _MOST_FEATURES))
+    budget = most_features(len(X))
     sample = slice(None, None, len(X) // _SAMPLE_ROWS + 1)
-    learn = _LEARNERS[training.style.expansion]
+    learn = KINDS[training.style.expansion]
     return learn(X[sample], amounts, training.targets[sample], budget, training.splitter.seed)
 
 
@@ -57,7 +63,9 @@ def _products(X: Array, amounts: Array, targets: Array, budget: int, seed: int) 
     return Expansion(columns, products, _PRODUCT_REACH, 0.4)
 
 
-def _curves(X: Array, amounts: Array, targets: Array, budget: int, seed: int) -> Expansion | None:
+def _curves(
+    X: Array, amounts: Array, targets: Array, budget: int, seed: int, degree: int = 3
+) -> Expansion | None:
     varied = [j for j in np.flatnonzero(amounts) if len(np.unique(X[:, j])) >= _FEWEST_CURVE_VALUES]
     if not varied:
         return None
@@ -66,13 +74,19 @@ def _curves(X: Array, amounts: Array, targets: Array, budget: int, seed: int) ->
     # Halfway between the quantiles of the rows and of the distinct values, so knots never tie.
     shares = np.linspace(0, 1, n_knots)
     knots = [np.quantile(x, shares) + np.quantile(np.unique(x), shares) for x in X[:, columns].T]
-    splines = SplineTransformer(knots=np.transpose(knots) / 2).fit(X[:, columns])
-    return Expansion(columns, splines, math.inf, 2.0)
+    splines = SplineTransformer(degree=degree, knots=np.transpose(knots) / 2).fit(X[:, columns])
+    return Expansion(columns, splines, math.inf, 2.0 if degree > 1 else 1.0)
 
 
 def _landmarks(X: Array, amounts: Array, targets: Array, budget: int, seed: int) -> Expansion:
     mapping = Nystroem(gamma=kernel_width(X) / 2, n_components=budget, random_state=seed).fit(X)
     return Expansion(np.arange(X.shape[1]), mapping, math.inf, 10.0)
+
+
+def _crosses(X: Array, amounts: Array, targets: Array, budget: int, seed: int) -> Expansion | None:
+    if len(columns := np.flatnonzero(amounts)) < 2:
+        return None
+    return Expansion(columns, FeatureCrosses().fit(X[:, columns], targets), math.inf, 1.0)
 
 
 def _most_relevant(X: Array, columns: Array, targets: Array, count: int) -> Array:
@@ -90,8 +104,10 @@ def _most_relevant(X: Array, columns: Array, targets: Array, count: int) -> Arra
     return np.sort(columns[np.argsort(-scores, kind="stable")[:count]])
 
 
-_LEARNERS: dict[str, Callable[[Array, Array, Array, int, int], Expansion | None]] = {
+KINDS: dict[str, Callable[[Array, Array, Array, int, int], Expansion | None]] = {
     "polynomial": _products,
     "spline": _curves,
     "kernel": _landmarks,
+    "steps": partial(_curves, degree=1),
+    "crosses": _crosses,
 }

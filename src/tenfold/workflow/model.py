@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from tenfold.core.arrays import Array
+from tenfold.core.errors import InputError
 from tenfold.learners.trees.cart.explaining import FeatureName
 from tenfold.table.types import Table
-from tenfold.workflow.encoding import TableEncoder
-from tenfold.workflow.rows import widen
+from tenfold.workflow.predictor import Predictor
 from tenfold.workflow.table_model import TableModel
 from tenfold.workflow.target import Target
 
@@ -24,8 +24,7 @@ class Model(TableModel):
 
     name: str
     target: Target
-    encoder: TableEncoder
-    learner: Any
+    predictor: Predictor
     margins: list[float]  # for regression, added to a prediction to give its 90% range
     # How it was judged, so that `evaluate` can judge it in the same way.
     metric: str
@@ -33,7 +32,6 @@ class Model(TableModel):
     weight: str | None
     group: str | None
     baseline: Array
-    n_rows: int
 
     def __repr__(self) -> str:
         return (
@@ -67,14 +65,23 @@ class Model(TableModel):
 
     def answer(self, table: Table) -> Array:
         """Values, or probabilities of shape (rows, classes)."""
-        X, n_classes = self.encoder.encode(table), len(self.target.labels)
-        if not n_classes:
-            return self.learner.predict(X)
-        return widen(self.learner.predict_proba(X), np.arange(n_classes), n_classes, self.n_rows)
+        return self.predictor.answer(table)
+
+    @property
+    def n_rows(self) -> int:
+        """How many rows it learnt from."""
+        return self.predictor.n_rows
+
+    @property
+    def learner(self) -> Any:
+        """The fitted estimator, unless the model is a blend of several."""
+        if len(self.predictor.members) > 1:
+            raise InputError(f"This model is a {self.name}. For a single one, fit with --simple.")
+        return self.predictor.members[0].learner
 
     def feature_names(self) -> list[FeatureName]:
         """What each of the learner's features stands for."""
-        return self.encoder.feature_names()
+        return self.predictor.encoders[0].feature_names()
 
     def answer_columns(self, table: Table) -> dict[str, Any]:
         """The columns that `tenfold predict` adds."""

@@ -1,5 +1,6 @@
 """The options of `fit` and `explore`. Each is documented with its flag in docs/command-line.md."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,8 @@ _RULES = {
     "holdout": params.NONE | params.number(0, 1),
     "folds": params.NONE | params.integer(2),
     "clusters": params.NONE | params.integer(1, 100),
+    "time": params.NONE | params.POSITIVE,
+    "flip": params.one_of(None, "horizontal", "vertical", "both"),
     "seed": params.integer(0, 2**32 - 1),
     "threads": params.NONE | params.integer(1),
 }
@@ -61,15 +64,34 @@ class FitOptions(RunOptions):
     time_column: str | None = None
     weight: str | None = None
     models: Sequence[str] | None = None
+    simple: bool = False
+    time: float | None = None
+    image: str | Sequence[int] | None = None
+    flip: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "target", str(self.target))
         if isinstance(self.models, str):
             object.__setattr__(self, "models", self.models.replace(",", " ").split())
+        object.__setattr__(self, "models", [name.lower() for name in self.models or ()])
+        if self.image is not None:
+            object.__setattr__(self, "image", _image_shape(self.image))
+        elif self.flip:
+            raise InputError("--flip is for pictures. Give their size too, as in --image 28x28.")
         if self.test is not None and self.holdout is not None:
             raise InputError("--test and --holdout both choose the test rows. Give only one.")
         if (self.metric == "precision_at_k") != (self.k is not None):
             raise InputError(
                 "--metric precision_at_k and --k, the number of rows to pick, go together."
             )
+
+
+def _image_shape(given: str | Sequence[int]) -> tuple[int, ...]:
+    sizes = (
+        re.split("[x×*, ]+", given.strip().lower()) if isinstance(given, str) else map(str, given)
+    )
+    shape = tuple(int(size) if size.isdecimal() else 0 for size in sizes)
+    if len(shape) not in (2, 3) or not all(shape):
+        raise InputError(f"--image takes HEIGHTxWIDTH, or HEIGHTxWIDTHxCHANNELS, not {given!r}.")
+    return shape

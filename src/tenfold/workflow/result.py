@@ -4,23 +4,16 @@ import dataclasses
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from tenfold.core.findings import Finding
 from tenfold.core.wording import figure
 from tenfold.table.types import Table
-from tenfold.workflow.diagnosis import Diagnosis
+from tenfold.workflow.choosing.leaderboard import Standing
+from tenfold.workflow.diagnosing.records import Diagnosis, Insights
 from tenfold.workflow.model import Model
+from tenfold.workflow.options import FitOptions
 from tenfold.workflow.scoring import METRICS
 from tenfold.workflow.testing import Evaluation
-
-
-@dataclass(frozen=True)
-class Entry:
-    model: str
-    cv_score: float | None
-    seconds: float
-    settings: dict[str, Any]
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,10 +26,12 @@ class Result:
     metric_reason: str
     split: str  # in words
     rows: dict[str, int]  # "train" and "test"
-    leaderboard: list[Entry]  # the winner first
+    leaderboard: list[Standing]  # the winner first
     # On the test rows or, if there are none, out of fold.
     evaluation: Evaluation
     diagnosis: Diagnosis
+    insights: Insights
+    options: FitOptions
     findings: list[Finding]
     reading: list[str]
     kinds: dict[str, str]  # of the columns that were read

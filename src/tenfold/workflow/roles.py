@@ -1,7 +1,8 @@
 """What each column is for: the target, a weight, a group, the time, a feature, or nothing."""
 
+import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -91,9 +92,26 @@ class Roles:
         }
         kept = {self.time, *(training.column(name, "to keep").name for name in options.keep)}
         names = [name for name in training.columns if name not in barred]
+        if options.image is not None:
+            return _pixels(training, names, options.image), []
         names, findings = usable_columns(training, names, kept)
         if not names:
             alone = f"Its only column is {self.target!r}. If it has more, give their --separator."
             reasons = " ".join(finding.message for finding in findings) or alone
             raise InputError(f"{training.source} has no column to learn from. {reasons}")
         return names, findings
+
+
+def _pixels(table: Table, names: list[str], shape: Any) -> list[str]:
+    """Every pixel is kept, even one that never varies, since it holds the others in place."""
+    if others := [name for name in names if table.columns[name].format.kind != "number"]:
+        raise InputError(
+            f"--image needs numbers, and these are not: {listing(others)}. --drop them."
+        )
+    if len(names) != math.prod(shape):
+        raise InputError(
+            f"--image {'x'.join(map(str, shape))} needs {math.prod(shape):,} columns, but "
+            f"{table.source} has {len(names):,} beside the target. Correct the size, or --drop the "
+            "columns that are not pixels."
+        )
+    return names

@@ -14,6 +14,9 @@ from tenfold.core.errors import InputError
 from tenfold.core.shards import take
 from tenfold.core.wording import listing, suggestion
 from tenfold.native.threads import parallel_map
+from tenfold.workflow.options import FitOptions
+from tenfold.workflow.rows import LabelledRows
+from tenfold.workflow.target import Target
 
 _Z = 1.959964
 _RESAMPLES, _FEWEST_RESAMPLES, _RESAMPLED_CELLS = 1000, 100, 2e7
@@ -30,7 +33,7 @@ class Outcome:
     positive: int | None = None
     k: float | None = None  # how many rows are picked, for precision at k
 
-    def take(self, rows: Array) -> Self:
+    def take(self, rows: Array | slice) -> Self:
         parts = {name: take(getattr(self, name), rows) for name in ("truth", "predicted", "weight")}
         return dataclasses.replace(self, **parts)
 
@@ -146,8 +149,10 @@ METRICS = {
 }
 
 
-def choose_metric(task: str, asked: str | None, rarest_class_rows: int) -> tuple[Metric, str]:
+def choose_metric(target: Target, rows: LabelledRows, options: FitOptions) -> tuple[Metric, str]:
     """The metric, and the reason for it."""
+    task, asked = target.task, options.metric
+    rarest_class_rows = int(np.bincount(rows.y).min()) if rows.n_classes else 0
     if asked is not None:
         metric = METRICS.get(asked.lower())
         fitting = [name for name, each in METRICS.items() if task in each.tasks]

@@ -14,7 +14,7 @@ from tenfold.table.options import ReadOptions
 from tenfold.table.types import Format, Table
 from tenfold.workflow.model import Model
 from tenfold.workflow.roles import Roles
-from tenfold.workflow.rows import widen
+from tenfold.workflow.rows import LabelledRows, widen
 from tenfold.workflow.scoring import METRICS, Outcome, interval
 from tenfold.workflow.target import check_finite
 
@@ -120,6 +120,11 @@ def evaluate_on(model: Model, table: Table, seed: int = 0) -> Evaluation:
         truth, model.answer(table), roles.weights(table), model.target.positive, model.k
     )
     return assess(model, outcome, roles.groups(table), seed, new_labels, findings)
+
+
+def assess_out_of_fold(model: Model, outcome: Outcome, rows: LabelledRows, seed: int) -> Evaluation:
+    """For a run with no test rows. `rows` are those of the outcome."""
+    return assess(model, outcome, rows.splitter.groups, seed, [], [])
 
 
 def assess(

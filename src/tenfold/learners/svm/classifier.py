@@ -24,6 +24,7 @@ from tenfold.learners.svm.probabilities import couple, votes_of
 from tenfold.learners.svm.training_rows import TrainingRows
 from tenfold.native.threads import parallel_map, serial_blas, thread_count, thread_limit
 
+_USUAL_SIGMOID = 3.0, 0.0
 _FEWEST_CACHES = 8
 _ROWS_PER_CLASS_FOR_THREADS = 150
 
@@ -69,7 +70,8 @@ class SVC(Classifier, BaseSVM):
     probability : bool, default is False
         Whether to fit a sigmoid to each pair's cross-validated scores, for `predict_proba`.
     cv : int, splitter or list of (train, test), default=5
-        The folds for that. A number gives shuffled folds, with the classes in proportion.
+        The folds for that. A number gives shuffled folds, with the classes in proportion. None
+        fits nothing, and takes 3 × the score as the log odds, for a caller that calibrates them.
     tol : float, default=1e-3
         By how much the optimality conditions may be broken.
     cache_size : float, default=200
@@ -121,7 +123,8 @@ class SVC(Classifier, BaseSVM):
         "decision_function_shape": params.one_of("ovr", "ovo"),
         "break_ties": params.FLAG,
         "random_state": params.SEED,
-        "cv": params.integer(2)
+        "cv": params.NONE
+        | params.integer(2)
         | params.Rule(
             lambda x: not isinstance(x, str) and (hasattr(x, "split") or isinstance(x, Iterable)),
             "a splitter or a list of folds",
@@ -194,7 +197,7 @@ class SVC(Classifier, BaseSVM):
                 f"Every row of the class {self.classes_.tolist()[totals.argmin()]!r} has a weight "
                 "of 0. Leave those rows out, or give them weight."
             )
-        folds = self._folds(rows.X, codes) if self._calibrates else []
+        folds = self._folds(rows.X, codes) if self._calibrates and self.cv is not None else []
         largest_pair = 8 * np.sort(np.bincount(codes))[-2:].sum() ** 2
         n_caches = max(int(rows.cache_bytes / largest_pair), _FEWEST_CACHES)
         return _Task(rows, codes, weight, folds, min(n_caches, math.comb(len(totals), 2)), {})
@@ -256,6 +259,8 @@ class SVC(Classifier, BaseSVM):
         solution = solve(bound)
         if not self._calibrates:
             return _Machine(members, solution, None)
+        if self.cv is None:
+            return _Machine(members, solution, _USUAL_SIGMOID)
         # A row whose bound is 0 is held out, and is scored on the way.
         held_out = np.full(len(members), np.nan)
         for train, test in task.folds:

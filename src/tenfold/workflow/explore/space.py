@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from tenfold.core.arrays import Array, read_only
-from tenfold.core.moments import column_moments
+from tenfold.core.arrays import Array
 from tenfold.table.types import Column, Table
 from tenfold.workflow.column_encoders import CategoryEncoder, ColumnEncoder, NumberEncoder
 from tenfold.workflow.encoding import TableEncoder

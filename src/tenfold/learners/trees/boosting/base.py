@@ -51,6 +51,7 @@ class BaseBoosting(BaseEstimator):
     min_child_weight: float = 1e-3
     subsample: float = 1.0
     max_features: float = 1.0
+    max_thresholds: int | None = None
     max_bins: int = 255
     categorical_features: Any = "from_dtype"
     monotonic_cst: None = None
@@ -77,6 +78,7 @@ class BaseBoosting(BaseEstimator):
         "min_child_weight": params.NON_NEGATIVE,
         "subsample": params.SHARE,
         "max_features": params.SHARE,
+        "max_thresholds": params.NONE | params.integer(1),
         "max_bins": params.integer(2, MAX_BINS),
         "categorical_features": CATEGORICAL_FEATURES,
         "monotonic_cst": params.only(None),
@@ -223,6 +225,7 @@ class BaseBoosting(BaseEstimator):
             min_rows=int(min(self.min_samples_leaf, n_rows)),
             n_features=self.n_features_in_,
             features_per_split=math.ceil(self.max_features * self.n_features_in_),
+            max_thresholds=int(self.max_thresholds or MAX_BINS + 1),
         )
         return TreeSettings(
             limits,

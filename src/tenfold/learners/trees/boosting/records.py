@@ -75,6 +75,7 @@ class Limits(NamedTuple):
     min_rows: int
     n_features: int
     features_per_split: int
+    max_thresholds: int
 
 
 class Penalties(NamedTuple):

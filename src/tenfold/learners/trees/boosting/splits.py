@@ -64,9 +64,17 @@ def _is_allowed(hessian: Any, count: Any, totals: Totals, penalties: Penalties) 
 
 @inline
 def _scan_numeric(
-    lines: Array, blanks_left: int, bar: float, totals: Totals, penalties: Penalties
+    lines: Array,
+    blanks_left: int,
+    comb: tuple[int, Any],
+    bar: float,
+    totals: Totals,
+    penalties: Penalties,
 ) -> Any:
-    """For each of a block's slots: the best score above `bar`, and the last bin on its left."""
+    """For each of a block's slots: the best score above `bar`, and the last bin on its left.
+
+    The `comb` is a random start, and a bit mask for each slot that lets one bin in so many through.
+    """
     # With a = H_left + l2 and a + b = mass, the score without l1 is G² / mass plus
     # (G_left - a G / mass)² mass / (a b). That screens out most bins without a division.
     mass = totals.hessian + 2 * penalties.l2
@@ -88,8 +96,19 @@ def _scan_numeric(
         if mask_bits(excess * excess > left_mass * fma(left_mass, -needed, needed * mass)):
             score = _children_score(gradient, hessian, totals, penalties)
             better = (score > best) & _is_allowed(hessian, masses & count_mask, totals, penalties)
+            better = better & (comb[1] & (last_bin + comb[0]) == 0)
             best, best_bin = select(better, score, best), select(better, last_bin, best_bin)
     return best, best_bin
+
+
+@inline
+def _comb(key: int, block: int, slot_bins: Array, max_thresholds: int) -> tuple[int, Any]:
+    n_bins, masks = load(slot_bins, block * BLOCK, BLOCK), splat(np.int64(0), BLOCK)
+    if max_thresholds > 255:
+        return 0, masks
+    for doublings in range(8):
+        masks = select(n_bins > (max_thresholds << doublings) + 1, (2 << doublings) - 1, masks)
+    return random_bits(key, -10 - block) & 0xFF, masks
 
 
 @inline
@@ -200,8 +219,9 @@ def find_split(
         lines = histogram[starts[block] : starts[block + 1]]
         add_into(lines, sibling[starts[block] : starts[block + 1]], signed(-1))
         has_blanks = mask_bits(pick(load(lines, 0, LINE), 1, 5, 3, 7) > 0) > 0
+        comb = _comb(node.key, block, geometry.slot_bins, limits.max_thresholds)
         for blanks_left in range(1 + has_blanks):
-            scores, bins = _scan_numeric(lines, blanks_left, bar, totals, penalties)
+            scores, bins = _scan_numeric(lines, blanks_left, comb, bar, totals, penalties)
             for index in range(BLOCK):
                 if lane(scores, index) > bar and drawn[block * BLOCK + index]:
                     bar, split.slot = lane(scores, index), block * BLOCK + index

@@ -1,0 +1,59 @@
+"""How long the search may take: by the wall with --time, and otherwise by estimated work."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tenfold.native.compiling import running_time
+from tenfold.native.threads import thread_count
+from tenfold.workflow.choosing.shape import Shape
+
+# Estimated work is counted as if on this many cores.
+_CORES = 2
+
+
+@dataclass
+class Budget:
+    """Times are in seconds of waiting, and costs in the units of `costs.py`."""
+
+    total: float
+    deadline: float | None  # on `running_time`'s clock
+    interrupted: Callable[[], bool]
+    spent: float = 0.0  # the estimated costs so far
+    took: float = 0.0  # and the time that they really took
+
+    @classmethod
+    def of(
+        cls, shape: Shape, deadline: float | None, interrupted: Callable[[], bool], pictures: bool
+    ) -> "Budget":
+        if deadline is not None:
+            return cls(max(deadline - running_time(), 0), deadline, interrupted)
+        usual = np.clip(shape.n_rows / 400, 1.2, 6.5) * max(shape.n_rows / 20_000, 1) ** 0.65
+        # A wide table is dearer for every learner, and augmented pictures repay many epochs.
+        wide = np.clip(shape.n_rows * shape.tree_width / 4e6, 1, 4) ** 0.5
+        return cls(float(usual * wide * (3 if pictures else 1)), None, interrupted)
+
+    @property
+    def left(self) -> float:
+        if self.deadline is None:
+            return self.total - self.spent / _CORES
+        return self.deadline - running_time()
+
+    @property
+    def pace(self) -> float:
+        """The seconds for each unit of cost: a guess at first, then more and more as measured."""
+        if self.deadline is None:
+            return 1 / _CORES
+        return (self.took + 2 / min(thread_count(), 4)) / (self.spent + 2)
+
+    def charge(self, cost: float, seconds: float) -> None:
+        self.spent, self.took = self.spent + cost, self.took + seconds
+
+    def seconds_for(self, cost: float, measured: float) -> float:
+        """What work of this cost, which was `measured` to take so long, counts as."""
+        return cost / _CORES if self.deadline is None else measured
+
+    def is_over(self, reserve: float) -> bool:
+        """Whether work under way must be dropped. Only the wall and the user can say so."""
+        return self.interrupted() or (self.deadline is not None and self.left < reserve)

@@ -1,0 +1,171 @@
+"""Trying the portfolio's candidates in turn, while the budget lasts."""
+
+import dataclasses
+import itertools
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tenfold.core.arrays import Array
+from tenfold.core.errors import InputError
+from tenfold.core.shards import take
+from tenfold.native.compiling import running_time
+from tenfold.native.threads import stopping_when
+from tenfold.selection.folds import Fold
+from tenfold.workflow.choosing import costs
+from tenfold.workflow.choosing.blend import Judge, average, greedy_weights
+from tenfold.workflow.choosing.budget import Budget
+from tenfold.workflow.choosing.candidates import Candidate, Setting
+from tenfold.workflow.choosing.folds import EncodedFolds
+from tenfold.workflow.choosing.portfolio import Entry, variations
+from tenfold.workflow.choosing.trials import Trial, cross_validate
+from tenfold.workflow.options import Progress
+from tenfold.workflow.rows import LabelledRows
+
+# The refit sees more rows than a fold, and runs more rounds.
+REFIT_GROWTH = 1.15
+_MOST_VARIATIONS = 40
+# A path that time would cut to fewer steps than this is not begun.
+_FEWEST_STEPS = 3
+
+
+class Search:
+    def __init__(
+        self, rows: LabelledRows, folds: list[Fold], setting: Setting, budget: Budget, loss: str
+    ) -> None:
+        self.folds, self.setting, self.budget = EncodedFolds(rows, folds), setting, budget
+        self.tested = np.concatenate([test for _, test in folds])
+        self.judge = Judge(rows.y[self.tested], take(rows.weight, self.tested), loss)
+        self.trials: list[Trial] = []
+        self.weights = np.empty(0)  # of the scored trials, in the best blend so far
+        # How many fits on all the rows a cross-validation comes to.
+        self._n_fits = sum(len(train) for train, _ in folds) / len(rows.y)
+
+    @property
+    def scored(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.status == "scored"]
+
+    @property
+    def blended(self) -> Array:
+        return average(self.weights, [trial.predictions for trial in self.scored])
+
+    def run(self, entries: list[Entry], n_required: int, races: bool, progress: Progress) -> None:
+        """The first `n_required` entries are tried even if estimated work does not allow it."""
+        budget = self.budget
+        more: Iterator[Entry] = iter(())
+        if budget.deadline is not None:
+            more = itertools.islice(variations(self._useful, self.setting.seed), _MOST_VARIATIONS)
+        for position, entry in enumerate(itertools.chain(entries, more)):
+            required = position < n_required and budget.deadline is None
+            if budget.interrupted() and self.scored:
+                break
+            if candidate := self._sized(entry, required):
+                done = 1 - budget.left / budget.total if budget.total else 1
+                progress(f"Cross-validating {entry.name}", min(max(done, 0), 1))
+                self._try(entry, candidate, races and bool(self.scored))
+        # However short the time, there must be a model.
+        failed = {trial.entry.name for trial in self.trials if trial.status == "failed"}
+        for entry in (entry for entry in entries if entry.name not in failed):
+            if not self.scored and (candidate := self._sized(entry, required=True)):
+                self._try(entry, candidate, races=False, must_finish=True)
+        if not self.scored:
+            reasons = " ".join(f"{trial.name}: {trial.reason}" for trial in self.trials[:3])
+            raise InputError(f"Every candidate failed. Try other --models. {reasons}")
+
+    def _useful(self) -> list[Entry]:
+        return [t.entry for t, weight in zip(self.scored, self.weights, strict=True) if weight]
+
+    @property
+    def _reserve(self) -> float:
+        """The time to refit the present blend."""
+        return sum(t.refit_seconds for t, w in zip(self.scored, self.weights, strict=True) if w)
+
+    def _sized(self, entry: Entry, required: bool) -> Candidate | None:
+        """The entry's candidate, with as much of its path as its share of the time affords."""
+        budget, shape = self.budget, self.setting.shape
+        seconds = min(entry.share * budget.total, budget.left - self._reserve)
+        seconds = entry.share * budget.total if required else seconds
+        if seconds <= 0 and not required:
+            return None
+        allowed = seconds / budget.pace / (self._n_fits + REFIT_GROWTH)
+        # The first entries to use an encoding should not have to pay for it alone.
+        setting = self.setting._replace(
+            seed=(self.setting.seed + len(self.trials)) % 2**32, seconds=allowed
+        )
+        candidate = entry.candidate(setting)
+        encoding = costs.encoding(shape, candidate.style)
+        spare = (budget.left - self._reserve) / budget.pace / (self._n_fits + REFIT_GROWTH)
+        if not self.folds.holds(candidate.style):
+            allowed = (
+                min(allowed + min(encoding, allowed / 2), max(spare, allowed * required)) - encoding
+            )
+            candidate = entry.candidate(setting._replace(seconds=max(allowed, 0)))
+        n_steps = sum(candidate.cost_up_to(step) <= allowed for step in range(len(candidate.path)))
+        fewest = (
+            len(candidate.path)
+            if candidate.is_cumulative
+            else min(_FEWEST_STEPS, len(candidate.path))
+        )
+        if n_steps < fewest and not required:
+            return None
+        keeps_all = required and budget.deadline is None
+        return (
+            candidate
+            if keeps_all
+            else dataclasses.replace(candidate, path=candidate.path[: max(n_steps, 1)])
+        )
+
+    def _try(
+        self, entry: Entry, candidate: Candidate, races: bool, must_finish: bool = False
+    ) -> None:
+        trial, budget, start, reserve = (
+            Trial(entry, candidate),
+            self.budget,
+            running_time(),
+            self._reserve,
+        )
+        encoding = costs.encoding(self.setting.shape, candidate.style)
+        overhead = 0 if self.folds.holds(candidate.style) else encoding * len(self.folds.folds)
+
+        def may_go_on(cost: float) -> bool:
+            if budget.deadline is None:
+                return True
+            taken = running_time() - start
+            expected = taken * (cost + overhead) / (trial.cost + overhead)
+            refit = expected * REFIT_GROWTH / self._n_fits
+            return expected - taken + refit < budget.left - reserve and not budget.interrupted()
+
+        # The user's interruption waits for a first model, but the clock does not.
+        def must_stop() -> bool:
+            return budget.is_over(reserve) and (bool(self.scored) or not budget.interrupted())
+
+        try:
+            with (
+                stopping_when(None if must_finish else must_stop),
+                warnings.catch_warnings(action="ignore"),
+            ):
+                rival = self.blended if races else None
+                cross_validate(trial, self.folds, self.judge, rival, may_go_on)
+        except InterruptedError:
+            trial.status = "unfinished"
+        except Exception as error:
+            trial.status, trial.reason = "failed", str(error) or type(error).__name__
+        trial.seconds, cost = running_time() - start, trial.cost + overhead
+        budget.charge(cost, trial.seconds)
+        self.trials.append(trial)
+        if trial.status == "scored":
+            refit = candidate.costs[trial.step] * REFIT_GROWTH + encoding
+            trial.refit_seconds = budget.seconds_for(refit, trial.seconds * refit / cost)
+            self.weights = greedy_weights(self.judge, [each.predictions for each in self.scored])
+            self._learn_travel(trial)
+
+    def _learn_travel(self, trial: Trial) -> None:
+        learner: Any = trial.candidate.learner
+        if trial.entry.family == "boosting" and self.setting.travel is None:
+            was_cut_short = trial.step == len(trial.candidate.path) - 1
+            travel = learner.learning_rate * trial.params.get("max_iter", 1) * (1 + was_cut_short)
+            self.setting = self.setting._replace(
+                travel=travel * (learner.max_leaf_nodes / 32) ** 0.6
+            )

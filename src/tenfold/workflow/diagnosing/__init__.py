@@ -1,0 +1,1 @@
+"""What holds the model back, what would help, and what it makes of the columns."""
