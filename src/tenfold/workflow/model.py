@@ -32,6 +32,8 @@ class Model(TableModel):
     weight: str | None
     group: str | None
     baseline: Array
+    # With two classes, the probability from which a row is flagged. None picks the likelier class.
+    threshold: float | None = None
 
     def __repr__(self) -> str:
         return (

@@ -32,6 +32,8 @@ class Outcome:
     weight: Array | None = None
     positive: int | None = None
     k: float | None = None  # how many rows are picked, for precision at k
+    # With two classes, the probability from which a row is flagged. None picks the likelier class.
+    threshold: float | None = None
 
     def take(self, rows: Array | slice) -> Self:
         parts = {name: take(getattr(self, name), rows) for name in ("truth", "predicted", "weight")}

@@ -35,6 +35,7 @@ class Evaluation:
     findings: list[Finding]
     outcome: Outcome = dataclasses.field(repr=False)
     reading: list[str] = dataclasses.field(default_factory=list)
+    decision: str = ""  # on the threshold, and whether these rows confirm it
 
     def headline(self, rows: str = "rows") -> str:
         metric, place = (
