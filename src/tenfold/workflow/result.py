@@ -2,18 +2,29 @@
 
 import dataclasses
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tenfold.core.findings import Finding
-from tenfold.core.wording import figure
+from tenfold.core.wording import excerpt, figure
 from tenfold.table.types import Table
 from tenfold.workflow.choosing.leaderboard import Standing
 from tenfold.workflow.diagnosing.records import Diagnosis, Insights
 from tenfold.workflow.model import Model
 from tenfold.workflow.options import FitOptions
+from tenfold.workflow.reproducing import command_for
 from tenfold.workflow.scoring import METRICS
 from tenfold.workflow.testing import Evaluation
+
+
+def percent(share: float | None) -> str:
+    """To one decimal, but never 100% or 0% for a share that is only near it."""
+    if share is None:
+        return "n/a"
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
+    return f"{share:.1%}".replace(".0%", "%")
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +48,7 @@ class Result:
     kinds: dict[str, str]  # of the columns that were read
     unlabelled: Table
     seed: int
+    files: Sequence[str] = ()  # that the table was read from; none for a frame
     folder: Path | None = None  # where its files were written
 
     @property
@@ -83,6 +95,52 @@ class Result:
             "is optimistic, since it chose the model; no rows were held out to test it."
         )
 
+    @property
+    def scored_rows(self) -> str:
+        """What the evaluation was made on."""
+        return "test rows" if self.rows["test"] else "cross-validated rows"
+
+    @property
+    def plain_words(self) -> str:
+        """How good the model is, for a reader who knows no metric."""
+        scores, target = self.evaluation.scores, self.model.target
+        if self.task == "regression":
+            error, baseline = map(figure, scores["mae"])
+            return (
+                f"On the {self.scored_rows}, its predictions are off by {error} on average. "
+                f"Giving every row the same answer is off by {baseline}."
+            )
+        right, baseline = map(percent, scores["accuracy"])
+        words = (
+            f"It gets {right} of the {self.scored_rows} right. Giving every row the same answer "
+            f"gets {baseline}."
+        )
+        outcome = self.evaluation.outcome
+        if target.positive is None or not (outcome.truth == target.positive).any():
+            return words
+        label = excerpt(target.labels[target.positive])
+        if not (outcome.chosen == target.positive).any():
+            return f"{words} It flags no row as {label}."
+        return (
+            f"It finds {percent(scores['recall'][0])} of the {self.scored_rows} that are {label}, "
+            f"and {percent(scores['precision'][0])} of the rows that it flags are {label}."
+        )
+
+    @property
+    def range_words(self) -> str:
+        """How often the regression ranges held the truth; empty for classes."""
+        if self.evaluation.coverage is None:
+            return ""
+        return (
+            "The 90% range around each prediction holds the actual value for "
+            f"{percent(self.evaluation.coverage)} of the {self.scored_rows}."
+        )
+
+    @property
+    def command(self) -> str:
+        """The command that repeats the run or, for a frame, the Python call."""
+        return command_for(self.files, self.options)
+
     def to_json(self) -> str:
         keys = (
             "task",
@@ -92,17 +150,22 @@ class Result:
             "test_score",
             "test_interval",
             "baseline_score",
+            "command",
         )
         target = self.model.target
         content = {key: getattr(self, key) for key in keys} | {
             "target": target.format.name,
             "positive": None if target.positive is None else target.labels[target.positive],
+            "threshold": self.model.threshold,
+            "decision": self.evaluation.decision,
+            "coverage": self.evaluation.coverage,
             "model": self.model.name,
             "rows_without_target": len(self.unlabelled),
             "test_scores": self.evaluation.to_dict()["scores"] if self.rows["test"] else None,
             "leaderboard": self.leaderboard,
             "findings": self.findings,
             "diagnosis": self.diagnosis,
+            "insights": self.insights,
             "reading": self.reading,
             "kinds": self.kinds,
             "seed": self.seed,
