@@ -179,6 +179,12 @@ def fit(
     positive: Annotated[
         str | None, _text("LABEL", "The class to detect. Default: yes, true or 1, else the rarer.")
     ] = None,
+    min_recall: Annotated[
+        float | None, _text("SHARE", "Find at least this share of that class, as in screening.")
+    ] = None,
+    min_precision: Annotated[
+        float | None, _text("SHARE", "Be right about at least this share of the flagged rows.")
+    ] = None,
     holdout: Annotated[
         float | None, _text("SHARE", "The share of the rows to test on. Default: 0.2.")
     ] = None,

@@ -10,7 +10,8 @@ from typing import Any
 
 from tenfold import api
 from tenfold.cli import STARTED, terminal
-from tenfold.cli.runs import run_into_folder, say_files
+from tenfold.cli.runs import run_into_folder
+from tenfold.cli.summary import show
 from tenfold.core import outputs
 from tenfold.core.errors import InputError
 from tenfold.core.wording import counted, figure
@@ -18,17 +19,16 @@ from tenfold.table import write
 from tenfold.table.options import ReadOptions
 from tenfold.table.read import column_names
 from tenfold.table.sources import paths_in
-from tenfold.workflow.result import Result
 from tenfold.workflow.scoring import METRICS
 
-_NOTES_OF_A_KIND, _LEADERS_SHOWN = 3, 8
+_NOTES_OF_A_KIND = 3
 
 
 def fit(data: Any, out: Path | None, force: bool, as_json: bool, options: dict[str, Any]) -> None:
     if options.get("time", 0) > 0:
         # The budget covers starting up too.
         options["time"] = max(options["time"] - (time.monotonic() - STARTED), 1e-3)
-    _show(run_into_folder(api.fit, data, out, force, options), as_json)
+    show(run_into_folder(api.fit, data, out, force, options), as_json)
 
 
 def demo(out: Path | None, force: bool, as_json: bool) -> None:
@@ -42,45 +42,10 @@ def demo(out: Path | None, force: bool, as_json: bool) -> None:
         "(Wolberg, Street and Mangasarian, 1995)."
     )
     result = run_into_folder(api.fit, rows, out, force, {"target": "diagnosis"}, "demo")
-    _show(result, as_json)
+    show(result, as_json)
     if not as_json:
         terminal.say("For a table of your own:")
         terminal.say_command("tenfold fit data.csv --target COLUMN")
-
-
-def _show(result: Result, as_json: bool) -> None:
-    if as_json:
-        print(result.to_json())
-        return
-    metric = METRICS[result.metric]
-    kinds = Counter(result.kinds[name] for name in result.model.columns)
-    features = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
-    for label, text in [
-        *(("Table", sentence) for sentence in result.reading),
-        ("Task", f"{result.task_in_words} ({result.task_reason})"),
-        (
-            "Metric",
-            f"{metric.title}; {'higher' if metric.higher_is_better else 'lower'} is better "
-            f"({result.metric_reason})",
-        ),
-        ("Rows", result.split),
-        ("Features", f"{counted(kinds.total(), 'column')}: {features}"),
-    ]:
-        terminal.say(text, indent=label.ljust(10))
-    terminal.say_findings("Findings", result.findings)
-    terminal.say()
-    rows = [
-        (each.model, figure(each.cv_score), f"{each.seconds:.1f}", each.remark)
-        for place, each in enumerate(result.leaderboard)
-        if place < _LEADERS_SHOWN or each.weight or each.status == "failed"
-    ]
-    terminal.say_table(("Model", f"Cross-validated {metric.title}", "Seconds", ""), rows, (1, 2))
-    if n_more := len(result.leaderboard) - len(rows):
-        terminal.say(f"  and {n_more} more, which the report lists")
-    terminal.say()
-    terminal.say(f"Chosen: {result.model.name}. {result.headline}", "bold")
-    terminal.say(" ".join([result.diagnosis.message, result.diagnosis.advice]))
-    say_files(result)
 
 
 def predict(
@@ -94,7 +59,7 @@ def predict(
     if output is not None:
         write.check_suffix(output)
         outputs.check_output(output, force or _holds_predictions(output), [model_file, *inputs])
-    n_rows, noted = 0, Counter[tuple[str, ...]]()
+    n_rows, noted, watch = 0, Counter[tuple[str, ...]](), model.drift_watch()
 
     def batches() -> Iterator[write.Rows]:
         nonlocal n_rows
@@ -107,6 +72,7 @@ def predict(
                 noted[kind := (finding.kind, *finding.columns)] += 1
                 if noted[kind] <= _NOTES_OF_A_KIND:
                     terminal.note(finding.message)
+            watch.see(table)
             if len(table):
                 yield write.beside_input(table, model.answer_columns(table))
             n_rows += len(table)
@@ -123,6 +89,8 @@ def predict(
             f"Later rows gave {n_unsaid:,} more notes like these; `tenfold inspect` counts them "
             "all."
         )
+    for finding in watch.findings():
+        terminal.note(finding.message)
     terminal.note(f"Predicted {counted(n_rows, 'row')}{f', in {output}' if output else ''}.")
 
 
@@ -150,6 +118,10 @@ def evaluate(model_file: Path, data: list[str], as_json: bool, given: dict[str, 
     for sentence in evaluation.reading:
         terminal.note(sentence)
     terminal.say(evaluation.headline(), "bold")
+    if evaluation.decision:
+        terminal.say(evaluation.decision)
+    if evaluation.coverage is not None:
+        terminal.say(f"The 90% ranges hold the true value for {evaluation.coverage:.1%} of them.")
     terminal.say()
     rows = [(METRICS[name].title, *map(figure, pair)) for name, pair in evaluation.scores.items()]
     terminal.say_table(("Metric", "Model", "Baseline"), rows, right=(1, 2))

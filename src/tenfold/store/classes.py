@@ -38,11 +38,13 @@ _MODULES = {
         "NumberEncoder",
         "TextEncoder",
     ],
+    "tenfold.workflow.drift": ["ColumnShares"],
     "tenfold.workflow.encoding": ["TableEncoder"],
     "tenfold.workflow.expansions": ["Expansion"],
     "tenfold.workflow.explore.model": ["ClusterModel"],
     "tenfold.workflow.model": ["Model"],
     "tenfold.workflow.predictor": ["Member", "Predictor"],
+    "tenfold.workflow.ranges": ["Spread"],
     "tenfold.workflow.target": ["Target"],
 }
 _MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}

@@ -1,6 +1,6 @@
 """The finished model: from a table as the user has it to answers in the user's own labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,10 @@ from tenfold.core.arrays import Array
 from tenfold.core.errors import InputError
 from tenfold.learners.trees.cart.explaining import FeatureName
 from tenfold.table.types import Table
+from tenfold.workflow.drift import ColumnShares, DriftWatch
 from tenfold.workflow.predictor import Predictor
+from tenfold.workflow.ranges import Spread
+from tenfold.workflow.scoring import chosen_classes
 from tenfold.workflow.table_model import TableModel
 from tenfold.workflow.target import Target
 
@@ -25,7 +28,7 @@ class Model(TableModel):
     name: str
     target: Target
     predictor: Predictor
-    margins: list[float]  # for regression, added to a prediction to give its 90% range
+    margins: list[float]  # for regression, times `spread`, they lead to the ends of the 90% range
     # How it was judged, so that `evaluate` can judge it in the same way.
     metric: str
     k: int | None
@@ -34,6 +37,10 @@ class Model(TableModel):
     baseline: Array
     # With two classes, the probability from which a row is flagged. None picks the likelier class.
     threshold: float | None = None
+    floors: dict[str, float] = field(default_factory=dict)  # the least "recall" and "precision"
+    assured: dict[str, float] = field(default_factory=dict)  # their lower bounds, out of fold
+    spread: Spread | None = None  # None gives every range the same width
+    profile: list[ColumnShares] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return (
@@ -49,9 +56,9 @@ class Model(TableModel):
         return self.target.classes
 
     def predict(self, data: Any, **options: Any) -> Array:
-        """Each row's value, or its most probable class."""
+        """Each row's value, or its class: the most probable, unless there is a `threshold`."""
         answers = self.answer(self._read(data, options))
-        return answers if answers.ndim == 1 else self.classes_[answers.argmax(axis=1)]
+        return answers if answers.ndim == 1 else self.classes_[self._chosen(answers)]
 
     def predict_proba(self, data: Any, **options: Any) -> Array:
         """Each row's probability of each of `classes_`."""
@@ -63,11 +70,23 @@ class Model(TableModel):
         """For regression, a lower and an upper value that hold the truth for about 90% of rows."""
         if self.target.task != "regression":
             raise ValueError("A classifier has no ranges. See predict_proba.")
-        return self.answer(self._read(data, options))[:, None] + self.margins
+        table = self._read(data, options)
+        return self.ranges(table, self.answer(table))
 
     def answer(self, table: Table) -> Array:
         """Values, or probabilities of shape (rows, classes)."""
         return self.predictor.answer(table)
+
+    def ranges(self, table: Table, answers: Array) -> Array:
+        """Of shape (rows, 2), around the table's `answers`."""
+        spreads = np.ones(len(answers)) if self.spread is None else self.spread.of(table, answers)
+        return answers[:, None] + np.outer(spreads, self.margins)
+
+    def drift_watch(self) -> DriftWatch:
+        return DriftWatch(self.profile)
+
+    def _chosen(self, probabilities: Array) -> Array:
+        return chosen_classes(probabilities, self.target.positive, self.threshold)
 
     @property
     def n_rows(self) -> int:
@@ -89,16 +108,13 @@ class Model(TableModel):
         """The columns that `tenfold predict` adds."""
         answers = self.answer(table)
         if answers.ndim == 1:
-            return {
-                "prediction": answers,
-                "lower": answers + self.margins[0],
-                "upper": answers + self.margins[1],
-            }
+            lower, upper = self.ranges(table, answers).T
+            return {"prediction": answers, "lower": lower, "upper": upper}
         labels = self.target.labels
         probabilities = {
             f"probability_{label}": answers[:, code] for code, label in enumerate(labels)
         }
         return {
-            "prediction": np.array(labels, dtype=object)[answers.argmax(axis=1)].tolist(),
+            "prediction": np.array(labels, dtype=object)[self._chosen(answers)].tolist(),
             **probabilities,
         }

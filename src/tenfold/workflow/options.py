@@ -15,6 +15,8 @@ Progress = Callable[[str, float], None]
 _RULES = {
     "task": params.one_of(None, "classification", "regression"),
     "k": params.NONE | params.integer(1),
+    "min_recall": params.NONE | params.number(0, 1, "()"),
+    "min_precision": params.NONE | params.number(0, 1, "()"),
     "holdout": params.NONE | params.number(0, 1),
     "folds": params.NONE | params.integer(2),
     "clusters": params.NONE | params.integer(1, 100),
@@ -56,6 +58,8 @@ class FitOptions(RunOptions):
     metric: str | None = None
     k: int | None = None
     positive: Any = None
+    min_recall: float | None = None
+    min_precision: float | None = None
     holdout: float | None = None
     test: Any = None
     refit_all: bool = False
@@ -85,6 +89,11 @@ class FitOptions(RunOptions):
             raise InputError(
                 "--metric precision_at_k and --k, the number of rows to pick, go together."
             )
+
+    @property
+    def floors(self) -> dict[str, float]:
+        asked = {"recall": self.min_recall, "precision": self.min_precision}
+        return {name: float(floor) for name, floor in asked.items() if floor is not None}
 
 
 def _image_shape(given: str | Sequence[int]) -> tuple[int, ...]:

@@ -1,25 +1,28 @@
 """What is settled about a run before any model is tried, and the model that comes of it."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from tenfold.core.arrays import Array
 from tenfold.table.append import append_table
 from tenfold.table.types import Table
 from tenfold.workflow.choosing.choose import Choice
 from tenfold.workflow.choosing.refit import refit
 from tenfold.workflow.choosing.winner import name_of
+from tenfold.workflow.drift import profile_of
 from tenfold.workflow.model import Model
 from tenfold.workflow.options import FitOptions
 from tenfold.workflow.partition import Partition
+from tenfold.workflow.ranges import learn_ranges
 from tenfold.workflow.rows import LabelledRows
+from tenfold.workflow.sampling import sample_rows
+from tenfold.workflow.scoring import metric_for
 from tenfold.workflow.target import Target, learn_target
 from tenfold.workflow.testing import split_off_unlabelled
+from tenfold.workflow.threshold import Flagging, choose_threshold
 
-_RANGE_COVERAGE = 0.9
+_ROWS_TO_RECHECK = 4000
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,16 @@ class Recipe:
         return target, LabelledRows(features, y, len(target.labels), weight, splitter)
 
     def model(self, choice: Choice, target: Target, rows: LabelledRows, metric: str) -> Model:
-        predictor, outcome = choice.predictor, choice.outcome
+        model = self._plain_model(choice, target, rows, metric)
+        if rows.n_classes:
+            return _with_threshold(model, choice, rows)
+        margins, spread = learn_ranges(rows.take(choice.search.tested), choice.outcome.predicted)
+        return replace(model, margins=margins, spread=spread)
+
+    def _plain_model(
+        self, choice: Choice, target: Target, rows: LabelledRows, metric: str
+    ) -> Model:
+        predictor = choice.predictor
         roles, members = self.parts.roles, predictor.members
         return Model(
             name=name_of([member.name for member in members]),
@@ -46,12 +58,14 @@ class Recipe:
             joins=self.parts.training.joins,
             blanks=list(self.options.blank),
             predictor=predictor,
-            margins=[] if rows.n_classes else _margins(outcome.truth - outcome.predicted),
+            margins=[],
             metric=metric,
             k=self.options.k,
             weight=roles.weight,
             group=roles.group,
             baseline=np.array(np.median(rows.y)) if metric == "mae" else rows.constant_prediction(),
+            floors=self.options.floors if target.positive is not None else {},
+            profile=profile_of(rows.features, rows.splitter.groups, roles.time),
         )
 
     def refit_with(self, test_rows: Table, choice: Choice, tested: Model) -> Model:
@@ -62,13 +76,38 @@ class Recipe:
         positive = target.labels[target.positive or 0] if stays_binary else None
         everything = append_table(self.parts.training, more)
         target, rows = self.labelled(everything, positive)
-        return self.model(
-            replace(choice, predictor=refit(choice.winner, rows)), target, rows, tested.metric
-        )
+        choice = replace(choice, predictor=refit(choice.winner, rows))
+        model = self._plain_model(choice, target, rows, tested.metric)
+        if rows.n_classes:
+            return _with_threshold(model, choice, rows)
+        return replace(model, margins=tested.margins, spread=tested.spread)
 
 
-def _margins(errors: Array) -> list[float]:
-    """The conformal quantiles of the out-of-fold errors, one for each side."""
-    ordered = np.sort(errors)
-    outside = max(math.floor((len(errors) + 1) * (1 - _RANGE_COVERAGE) / 2 + 1e-9) - 1, 0)
-    return [min(float(ordered[outside]), 0.0), max(float(ordered[-1 - outside]), 0.0)]
+def _with_threshold(model: Model, choice: Choice, rows: LabelledRows) -> Model:
+    outcome = choice.outcome
+    threshold = metric_for(model.metric, model.floors).threshold(outcome)
+    if threshold is None or model.target.positive is None:
+        return model
+    flagging = Flagging.at(threshold, *outcome.ranking, outcome.weight)
+    assured = {name: float(flagging.bound(name)) for name in model.floors}
+    if model.floors and all(assured[name] >= floor for name, floor in model.floors.items()):
+        threshold = _rechecked(threshold, model, rows)
+    return replace(model, threshold=threshold, assured=assured)
+
+
+def _rechecked(threshold: float, model: Model, rows: LabelledRows) -> float:
+    """Where many rows are alike, the folds' models scatter them about a threshold, but the final
+    one puts them all on one side. If it then misses a floor even on its own rows, those decide.
+    """
+    rows = rows.take(sample_rows(len(rows.y), _ROWS_TO_RECHECK))
+    positive = model.target.positive
+    own = rows.y == positive, model.answer(rows.features)[:, positive], rows.weight
+    flagging = Flagging.at(threshold, *own)
+    if all(flagging.share(name) >= floor for name, floor in model.floors.items()):
+        return threshold
+    better = choose_threshold(model.floors, *own)
+    if better is None or any(
+        Flagging.at(better, *own).bound(name) < floor for name, floor in model.floors.items()
+    ):
+        return threshold
+    return better

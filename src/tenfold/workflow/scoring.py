@@ -17,10 +17,13 @@ from tenfold.native.threads import parallel_map
 from tenfold.workflow.options import FitOptions
 from tenfold.workflow.rows import LabelledRows
 from tenfold.workflow.target import Target
+from tenfold.workflow.threshold import Floors, choose_threshold, wilson
 
 _Z = 1.959964
 _RESAMPLES, _FEWEST_RESAMPLES, _RESAMPLED_CELLS = 1000, 100, 2e7
-_FEWEST_TO_RANK = 10
+_FEWEST_OF_A_CLASS = 10
+# Classes are balanced if the commonest is at most this many times the rarest.
+_MOST_IMBALANCE = 2
 
 
 @dataclass(frozen=True)
@@ -34,19 +37,27 @@ class Outcome:
     k: float | None = None  # how many rows are picked, for precision at k
     # With two classes, the probability from which a row is flagged. None picks the likelier class.
     threshold: float | None = None
+    # The rows that these were taken from, all of which have a say in setting a threshold.
+    whole: "Outcome | None" = dataclasses.field(default=None, repr=False)
 
     def take(self, rows: Array | slice) -> Self:
         parts = {name: take(getattr(self, name), rows) for name in ("truth", "predicted", "weight")}
-        return dataclasses.replace(self, **parts)
+        return dataclasses.replace(self, **parts, whole=self.whole or self)
 
     @property
     def chosen(self) -> Array:
-        return self.predicted.argmax(axis=1)
+        return chosen_classes(self.predicted, self.positive, self.threshold)
 
     @property
     def ranking(self) -> tuple[Array, Array]:
         """Which rows are positive, and the probability of it."""
         return self.truth == self.positive, self.predicted[:, self.positive]
+
+
+def chosen_classes(probabilities: Array, positive: int | None, threshold: float | None) -> Array:
+    if threshold is None or positive is None:
+        return probabilities.argmax(axis=1)
+    return np.where(probabilities[:, positive] >= threshold, positive, 1 - positive)
 
 
 def _of_values(metric: Callable[..., float]) -> Callable[[Outcome], float]:
@@ -99,14 +110,25 @@ class Metric:
     tasks: tuple[str, ...]
     higher_is_better: bool
     compute: Callable[[Outcome], float]
+    floors: Floors | None = None  # what a threshold is set for, if one is
+
+    def threshold(self, outcome: Outcome) -> float | None:
+        """The outcome's own, or else the one that a model would learn from it."""
+        if self.floors is None or outcome.positive is None or outcome.threshold is not None:
+            return outcome.threshold
+        whole = dataclasses.replace(outcome.whole or outcome, positive=outcome.positive)
+        return choose_threshold(self.floors, *whole.ranking, whole.weight)
 
     def score(self, outcome: Outcome) -> float | None:
         """None where the rows cannot give one, as rows of one class cannot be ranked."""
+        if self.floors is not None and self.name in OF_LABELS:
+            outcome = dataclasses.replace(outcome, threshold=self.threshold(outcome))
         weightless = outcome.weight is not None and not outcome.weight.any()
         value = math.nan if weightless else self.compute(outcome)
         return None if math.isnan(value) else float(value)
 
 
+OF_LABELS = ("accuracy", "f1", "precision", "recall")
 _CLASSES, _VALUES = ("binary", "multiclass"), ("regression",)
 METRICS = {
     metric.name: metric
@@ -151,27 +173,68 @@ METRICS = {
 }
 
 
+def metric_for(name: str, floors: Floors) -> Metric:
+    """The metric as a run uses it: with a threshold, if there is a floor or it is F1."""
+    return dataclasses.replace(METRICS[name], floors=floors if floors or name == "f1" else None)
+
+
 def choose_metric(target: Target, rows: LabelledRows, options: FitOptions) -> tuple[Metric, str]:
     """The metric, and the reason for it."""
-    task, asked = target.task, options.metric
-    rarest_class_rows = int(np.bincount(rows.y).min()) if rows.n_classes else 0
-    if asked is not None:
-        metric = METRICS.get(asked.lower())
-        fitting = [name for name, each in METRICS.items() if task in each.tasks]
-        if metric is None:
-            raise InputError(f"--metric {asked!r} is unknown. {suggestion(asked, fitting)}")
-        if task not in metric.tasks:
-            raise InputError(
-                f"--metric {asked} does not suit a {task} target. Choose from {listing(fitting)}."
-            )
-        return metric, "as asked"
-    if task == "regression":
-        return METRICS["rmse"], "the typical error, in the target's own units"
-    if task == "multiclass":
-        return METRICS["log_loss"], "it judges the probabilities of all the classes"
-    if rarest_class_rows < _FEWEST_TO_RANK:
-        return METRICS["log_loss"], "one class has too few rows to judge a ranking"
-    return METRICS["roc_auc"], "it judges how the two classes are ranked, whatever the threshold"
+    floors = options.floors
+    if floors and target.task != "binary":
+        raise InputError(
+            f"--min-{next(iter(floors))} is for a target with two classes, which "
+            f"{target.format.name!r} is not."
+        )
+    if options.metric is not None:
+        name, reason = _checked(options.metric, target.task, floors), "as asked"
+    elif len(floors) == 2:
+        name, reason = "f1", "it weighs precision and recall, which both have a floor"
+    elif floors:
+        [held] = floors
+        name, reason = _COUNTERPART[held], f"it is what the floor on {held} costs"
+    elif target.task == "regression":
+        name, reason = "rmse", "the typical error, in the target's own units"
+    else:
+        name, reason = _for_classes(target, rows)
+    return metric_for(name, floors), reason
+
+
+_COUNTERPART = {"recall": "precision", "precision": "recall"}
+
+
+def _checked(asked: str, task: str, floors: Floors) -> str:
+    name, fitting = asked.lower(), [name for name, each in METRICS.items() if task in each.tasks]
+    if name not in METRICS:
+        raise InputError(f"--metric {asked!r} is unknown. {suggestion(asked, fitting)}")
+    if name not in fitting:
+        raise InputError(
+            f"--metric {asked} does not suit a {task} target. Choose from {listing(fitting)}."
+        )
+    if task == "binary" and name in _COUNTERPART and _COUNTERPART[name] not in floors:
+        trick = "every row" if name == "recall" else "only the surest row"
+        raise InputError(
+            f"--metric {name} needs --min-{_COUNTERPART[name]}, such as 0.5, since flagging "
+            f"{trick} would win. Or use --metric f1, which weighs both."
+        )
+    return name
+
+
+def _for_classes(target: Target, rows: LabelledRows) -> tuple[str, str]:
+    shares = rows.constant_prediction()
+    if shares.max() <= _MOST_IMBALANCE * shares.min():
+        return "accuracy", "the classes are about equally common"
+    if np.bincount(rows.y).min() < _FEWEST_OF_A_CLASS:
+        return "log_loss", "one class has too few rows to judge by its hits and misses"
+    if target.positive is None:
+        return "f1", "some classes are rarer than others, and its mean counts each alike"
+    label, share = target.labels[target.positive], shares[target.positive]
+    if share > 0.5:
+        return "roc_auc", (
+            f"{label!r} is {share:.1%} of the rows, which flatters accuracy and F1; "
+            f"--positive {target.labels[1 - target.positive]!r} detects the rarer class"
+        )
+    return "f1", f"{label!r} is only {100 * share:.2g}% of the rows, which flatters accuracy"
 
 
 def smooth_loss(outcome: Outcome) -> float:
@@ -210,16 +273,9 @@ def interval(
         if high - low < 1e-12:
             # A flawless sample has only flawless resamples, so Wilson's interval takes over.
             rarest = np.bincount(outcome.truth)
-            low, high = _wilson(
-                score, n_units if metric.name == "accuracy" else rarest[rarest > 0].min()
-            )
+            n = n_units if metric.name == "accuracy" else rarest[rarest > 0].min()
+            low, high = float(wilson(score, n, -_Z)), float(wilson(score, n, _Z))
         low, high = max(low, 0.0), min(high, 1.0)
     elif not metric.higher_is_better:
         low = max(low, 0.0)
     return [min(low, score), max(high, score)]
-
-
-def _wilson(share: float, n: float) -> tuple[float, float]:
-    centre = (share + _Z**2 / (2 * n)) / (1 + _Z**2 / n)
-    half = _Z * math.sqrt(share * (1 - share) / n + _Z**2 / (4 * n**2)) / (1 + _Z**2 / n)
-    return float(centre - half), float(centre + half)

@@ -8,6 +8,7 @@ from typing import Any
 from tenfold.table.options import ReadOptions
 from tenfold.table.read import Rereader
 from tenfold.table.types import Format, JoinFormat, Table
+from tenfold.workflow.drift import DriftWatch
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -31,9 +32,14 @@ class TableModel:
         """The columns that `tenfold predict` adds."""
         raise NotImplementedError
 
+    def drift_watch(self) -> DriftWatch:
+        return DriftWatch([])
+
     def _read(self, data: Any, options: dict[str, Any]) -> Table:
         table = self.reader(ReadOptions(**options)).whole(data)
-        for finding in table.findings:
-            if finding.kind != "names":
+        watch = self.drift_watch()
+        watch.see(table)
+        for finding in (*table.findings, *watch.findings()):
+            if finding.kind not in ("names", "later_rows"):
                 warnings.warn(finding.message, stacklevel=3)
         return table

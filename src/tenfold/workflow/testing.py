@@ -12,11 +12,14 @@ from tenfold.core.findings import Finding
 from tenfold.core.wording import counted, figure, listing
 from tenfold.table.options import ReadOptions
 from tenfold.table.types import Format, Table
+from tenfold.workflow.decision import describe_decision
 from tenfold.workflow.model import Model
 from tenfold.workflow.roles import Roles
 from tenfold.workflow.rows import LabelledRows, widen
-from tenfold.workflow.scoring import METRICS, Outcome, interval
+from tenfold.workflow.scoring import METRICS, Metric, Outcome, interval
 from tenfold.workflow.target import check_finite
+
+_OF_FLAGS = ("f1", "precision", "recall")
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,22 @@ class Evaluation:
         )
         return (
             f"{metric.title} {figure(self.score)} on {place} (95% interval {figure(low)} to "
-            f"{figure(high)}), against {figure(self.baseline_score)} for a baseline that ignores "
-            "the features."
+            f"{figure(high)}){self._beside()}, against {self._baseline()}."
             + ("" if beaten else " These rows do not show that the model beats the baseline.")
         )
+
+    def _beside(self) -> str:
+        if self.task != "binary" or self.metric not in _OF_FLAGS:
+            return ""
+        others = [name for name in ("precision", "recall") if name != self.metric]
+        return ", with " + " and ".join(f"{n} {figure(self.scores[n][0])}" for n in others)
+
+    def _baseline(self) -> str:
+        score, way = figure(self.baseline_score), ""
+        if self.task == "binary" and self.metric in _OF_FLAGS:
+            score = f"{'an F1' if self.metric == 'f1' else f'a {self.metric}'} of {score}"
+            way = f" and flags {'every row' if self.metric == 'f1' else 'as many rows at random'}"
+        return f"{score} for a baseline that ignores the features{way}"
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -64,6 +79,9 @@ class Evaluation:
             "test_interval": self.interval,
             "baseline_score": self.baseline_score,
             "scores": {name: pair[0] for name, pair in self.scores.items()},
+            "threshold": self.outcome.threshold,
+            "decision": self.decision,
+            "coverage": self.coverage,
             "findings": list(map(dataclasses.asdict, self.findings)),
         }
 
@@ -77,9 +95,10 @@ def evaluate_source(model: Model, data: Any, options: ReadOptions) -> Evaluation
     ]
     table = model.reader(options, model.target.format, optional=tuple(extras)).whole(data)
     evaluation = evaluate_on(model, table)
-    return dataclasses.replace(
-        evaluation, findings=table.findings + evaluation.findings, reading=table.reading
-    )
+    watch = model.drift_watch()
+    watch.see(table)
+    findings = [*table.findings, *watch.findings(), *evaluation.findings]
+    return dataclasses.replace(evaluation, findings=findings, reading=table.reading)
 
 
 def split_off_unlabelled(table: Table, target: str) -> tuple[Table, Table]:
@@ -120,28 +139,36 @@ def evaluate_on(model: Model, table: Table, seed: int = 0) -> Evaluation:
     outcome = Outcome(
         truth, model.answer(table), roles.weights(table), model.target.positive, model.k
     )
-    return assess(model, outcome, roles.groups(table), seed, new_labels, findings)
+    evaluation = _assess(model, table, outcome, roles.groups(table), seed, new_labels)
+    return dataclasses.replace(evaluation, findings=findings + evaluation.findings)
 
 
 def assess_out_of_fold(model: Model, outcome: Outcome, rows: LabelledRows, seed: int) -> Evaluation:
     """For a run with no test rows. `rows` are those of the outcome."""
-    return assess(model, outcome, rows.splitter.groups, seed, [], [])
+    return _assess(model, rows.features, outcome, rows.splitter.groups, seed, [], is_unseen=False)
 
 
-def assess(
+def _assess(
     model: Model,
+    table: Table,
     outcome: Outcome,
     groups: Array | None,
     seed: int,
     new_labels: list[str],
-    findings: list[Finding],
+    is_unseen: bool = True,
 ) -> Evaluation:
+    outcome = dataclasses.replace(outcome, threshold=model.threshold, whole=None)
+    decision, findings = describe_decision(model, outcome, is_unseen)
     task, labels = model.target.task, model.target.labels + new_labels
     constant = dataclasses.replace(
-        outcome, predicted=np.broadcast_to(model.baseline, outcome.predicted.shape)
+        outcome, predicted=np.broadcast_to(model.baseline, outcome.predicted.shape), threshold=None
     )
     if new_labels:
         known = np.arange(len(model.target.labels))
+        if outcome.threshold is not None:
+            # Widening takes a little from each probability, and must not unflag a row.
+            shrinking = 1 + len(new_labels) * 0.5 / model.n_rows
+            outcome = dataclasses.replace(outcome, threshold=outcome.threshold / shrinking)
         outcome, constant = (
             dataclasses.replace(
                 each, predicted=widen(each.predicted, known, len(labels), model.n_rows)
@@ -152,7 +179,9 @@ def assess(
         m for m in METRICS.values() if task in m.tasks and m.name not in ("mse", "precision_at_k")
     ]
     metric = METRICS[model.metric]
-    scores = {m.name: (m.score(outcome), m.score(constant)) for m in (metric, *shown)}
+    scores = {
+        m.name: (m.score(outcome), _baseline_score(m, outcome, constant)) for m in (metric, *shown)
+    }
     score, baseline_score = scores[metric.name]
     if score is None:
         message = (
@@ -162,8 +191,8 @@ def assess(
         findings = [*findings, Finding("no_score", [], "noted", message)]
     coverage = None
     if task == "regression":
-        errors = outcome.truth - outcome.predicted
-        coverage = float(np.mean((errors >= model.margins[0]) & (errors <= model.margins[1])))
+        lower, upper = model.ranges(table, outcome.predicted).T
+        coverage = float(np.mean((lower <= outcome.truth) & (outcome.truth <= upper)))
     bounds = interval(metric, outcome, groups, seed)
     return Evaluation(
         task,
@@ -177,4 +206,18 @@ def assess(
         labels,
         findings,
         outcome,
+        decision=decision,
     )
+
+
+def _baseline_score(metric: Metric, outcome: Outcome, constant: Outcome) -> float | None:
+    """The best that ignoring the features can do. Never flagging a row would be too easy to beat."""
+    score = metric.score(constant)
+    if score is None or metric.name not in _OF_FLAGS:
+        return score
+    if outcome.positive is None:
+        # Guessing each class as often as it occurs gives it that share as precision and as recall.
+        return 1 / len(np.unique(outcome.truth))
+    if metric.name == "recall":
+        return float(np.average(outcome.chosen == outcome.positive, weights=outcome.weight))
+    return metric.score(dataclasses.replace(constant, threshold=0.0))

@@ -1,0 +1,119 @@
+"""90% ranges for regression, by normalised conformal prediction.
+
+A range is prediction + margin × spread, where the spread is the size of error that the row leads one
+to expect, and the margins are the 5% and 95% conformal quantiles of error / spread.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tenfold.core.arrays import Array
+from tenfold.learners.trees.boosting.estimators import HistGradientBoostingRegressor
+from tenfold.table.types import Column, Table
+from tenfold.workflow.column_encoders import Style
+from tenfold.workflow.encoding import TableEncoder
+from tenfold.workflow.rows import LabelledRows
+from tenfold.workflow.sampling import sample_rows
+
+_TAIL = 0.05
+_FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 200, 12_000, 30
+# A share of the typical error that is added to each, so that a lucky hit has a finite logarithm.
+_LEAST_ERROR = 0.05
+# In standard errors of the gain over a constant width.
+_BEYOND_NOISE = 1.5
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A small booster for the logarithm of the error's size, from a row and its prediction."""
+
+    encoder: TableEncoder
+    learner: HistGradientBoostingRegressor
+
+    @classmethod
+    def learn(cls, rows: LabelledRows, predicted: Array) -> Self:
+        """The rows' target is that logarithm."""
+        rows = replace(rows, features=rows.features.only(_telling_columns(rows)))
+        encoder, encoded = rows.learn_encoding(Style(for_trees=True, one_hot=False))
+        learner = HistGradientBoostingRegressor(
+            learning_rate=0.15,
+            max_iter=int(np.clip(len(rows.y) ** 0.5 / 2, 12, 40)),
+            max_leaf_nodes=4 if len(rows.y) < 3000 else 6,
+            min_samples_leaf=max(20, len(rows.y) // 100),
+            max_bins=48,
+            categorical_features=encoded.categorical or None,
+            early_stopping=False,
+            random_state=0,
+        )
+        return cls(encoder, learner.fit(np.column_stack([encoded.X, predicted]), rows.y))
+
+    def of(self, table: Table, predicted: Array) -> Array:
+        X = np.column_stack([self.encoder.encode(table), predicted])
+        return np.exp(self.learner.predict(X)) if len(X) else np.ones(0)
+
+
+def learn_ranges(rows: LabelledRows, predicted: Array) -> tuple[list[float], Spread | None]:
+    """The margins and, if it gives better ranges than one width does, the spread.
+
+    `predicted` is out of fold. The spreads that set the margins are cross-fitted too.
+    """
+    counted = np.arange(len(rows.y)) if rows.weight is None else np.flatnonzero(rows.weight)
+    constant = _margins((rows.y - predicted)[counted]) if len(counted) else [0.0, 0.0]
+    sample = counted[sample_rows(len(counted), _MOST_ROWS)]
+    if len(sample) < _FEWEST_ROWS or constant[0] == constant[1]:
+        return constant, None
+    rows, predicted = rows.take(sample), predicted[sample]
+    errors = rows.y - predicted
+    typical = np.median(abs(errors[errors != 0]))
+    sizes = replace(rows, y=np.log(abs(errors) + _LEAST_ERROR * typical), weight=None)
+    folds = rows.splitter.folds(4 if len(sample) < 3000 else 2)
+    if not folds:
+        return constant, None
+    spreads = np.concatenate(
+        [
+            Spread.learn(sizes.take(train), predicted[train]).of(
+                rows.features.take(test), predicted[test]
+            )
+            for train, test in folds
+        ]
+    )
+    errors = errors[np.concatenate([test for _, test in folds])]
+    margins = _margins(errors / spreads)
+    gains = _loss(errors, *_margins(errors)) - _loss(errors, *np.outer(margins, spreads))
+    if gains.mean() <= _BEYOND_NOISE * gains.std() / math.sqrt(len(gains)):
+        return constant, None
+    return margins, Spread.learn(sizes, predicted)
+
+
+def _margins(errors: Array) -> list[float]:
+    """The conformal quantiles, one for each side."""
+    ordered = np.sort(errors)
+    outside = max(math.floor((len(errors) + 1) * _TAIL + 1e-9) - 1, 0)
+    return [min(float(ordered[outside]), 0.0), max(float(ordered[-1 - outside]), 0.0)]
+
+
+def _loss(errors: Array, low: Array | float, high: Array | float) -> Array:
+    """The interval score, width + miss / 0.05, which the true quantiles minimise."""
+    return high - low + (np.maximum(low - errors, 0) + np.maximum(errors - high, 0)) / _TAIL
+
+
+def _telling_columns(rows: LabelledRows) -> list[str]:
+    """Those whose values most set apart large errors from small. Text is too dear to encode."""
+    columns = [c for c in rows.features.columns.values() if c.format.kind != "text"]
+    if len(columns) > _MOST_COLUMNS:
+        sample = sample_rows(len(rows.y), max(500, 400_000 // len(columns)))
+        sizes = rows.y[sample] - rows.y[sample].mean()
+        columns.sort(key=lambda column: -_explained(column.take(sample), sizes))
+    return [column.name for column in columns[:_MOST_COLUMNS]]
+
+
+def _explained(column: Column, centred: Array) -> float:
+    """The sum of squares between its labels or quarters, less what as many random ones give."""
+    codes = column.values + 1
+    if column.levels is None:
+        codes = np.searchsorted(np.sort(codes)[:: len(codes) // 4 + 1][1:], codes, side="right")
+    counts, sums = np.bincount(codes), np.bincount(codes, centred)
+    return float(sums**2 @ (1 / np.maximum(counts, 1)) - np.count_nonzero(counts) * centred.var())
