@@ -10,7 +10,7 @@ import numpy as np
 from sklearn import ensemble
 
 import tenfold
-from benchmarks.accuracy import error, tables
+from benchmarks.tables import error, tables
 
 _MOST_ROWS = 30_000
 

@@ -1,6 +1,7 @@
 """The Python examples in the manual run as they are written."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -20,3 +21,10 @@ def test_example(code, customers, tmp_path, monkeypatch, capsys):
     customers[:3].drop(columns="left").to_csv("new.csv", index=False)
     exec(code, {})
     assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["digits", "regularisers", "cliff"])
+def test_a_runnable_example(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+    assert len(list(tmp_path.glob("*.png"))) == 1

@@ -11,7 +11,7 @@ from tenfold.selection.folds import map_folds
 
 _PATIENCE = 2
 # A step must lower the loss by this share of it to count as progress.
-_LEAST_PROGRESS = 1e-3
+_LEAST_PROGRESS = 2e-3
 # One that raises it by this share is clearly past the best.
 _CLEAR_RISE = 0.02
 

@@ -233,3 +233,13 @@ def test_importances_point_at_the_signal(rng):
     importances = Regressor(max_iter=20).fit(X, X[:, 3]).feature_importances_
     assert importances.sum() == pytest.approx(1)
     assert importances[3] > 0.99
+
+
+def test_few_random_thresholds_smooth_a_noisy_line(rng):
+    X = rng.random((400, 1))
+    y, grid = X[:, 0] + rng.normal(0, 0.3, 400), np.linspace(0.05, 0.95, 200)
+    errors = []
+    for most in (None, 1):
+        model = Regressor(max_thresholds=most, max_depth=2, min_samples_leaf=2, random_state=0)
+        errors.append(np.mean((model.fit(X, y).predict(grid[:, None]) - grid) ** 2))
+    assert errors[1] < 0.6 * errors[0]

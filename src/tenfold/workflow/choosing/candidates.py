@@ -20,9 +20,9 @@ _STANDARD, _TREES = Style(for_trees=False, one_hot=True), Style(for_trees=True, 
 _SOFT = _STANDARD._replace(scaling="soft")
 # The parameters by which one learner holds another.
 _WRAPPED = ("estimator", "regressor")
-_FEWEST_ROUNDS, _MOST_ROUNDS, _FEWEST_EPOCHS = 20, 4000, 3
+_FEWEST_ROUNDS, _PILOT_ROUNDS, _MOST_ROUNDS, _FEWEST_EPOCHS = 20, 250, 4000, 3
 # A forest is kept below this many leaf values, for the sake of memory and the model file.
-_FOREST_VALUES = 6e6
+_FOREST_VALUES = 4e6
 
 
 class Setting(NamedTuple):
@@ -52,6 +52,13 @@ class Candidate:
 
     def cost_up_to(self, step: int) -> float:
         return self.costs[step] if self.is_cumulative else sum(self.costs[: step + 1])
+
+    def shortened(self, n_steps: int) -> "Candidate":
+        """With the cheapest values or, if all cost alike, an even choice of them."""
+        if self.is_cumulative or len(set(self.costs)) > 1:
+            return dataclasses.replace(self, path=self.path[:n_steps])
+        places = (np.arange(n_steps) + 0.5) * len(self.path) / n_steps
+        return dataclasses.replace(self, path=[self.path[int(place)] for place in places])
 
     def learner_for(self, encoded: Encoded) -> Any:
         learner, settings = clone(self.learner), self.adapt(encoded) if self.adapt else {}
@@ -103,7 +110,7 @@ def linear(
 
 def lasso(at: Setting) -> Candidate:
     penalties, style = (
-        [float(f"{10 ** (-power / 3):.1g}") for power in range(3, 13)],
+        [float(f"{10 ** (-power / 3):.1g}") for power in range(4, 12)],
         _scaled(at, _STANDARD),
     )
     cost = 2 * costs.linear_fit(at.shape, style)
@@ -210,13 +217,12 @@ def boosting(
     )
     leaves = max(min(leaves, 4), round(leaves * size**0.4 / shape.n_outputs**0.2))
     per_round = costs.boosting_round(shape, style, leaves, settings.get("subsample", 1))
-    affordable = int(np.clip(at.seconds / per_round, _FEWEST_ROUNDS, _MOST_ROUNDS))
-    # Small trees have further to go.
+    most = _PILOT_ROUNDS if pilot else _MOST_ROUNDS
+    affordable = int(np.clip(at.seconds / per_round, _FEWEST_ROUNDS, most))
+    # Small trees have further to go. The fewer the rounds, the larger a step must be risked.
     travel = (at.travel or 40) * (32 / leaves) ** 0.6
-    rate = float(
-        f"{np.clip(max(1.5 * travel / affordable, travel / 600), 0.12 if pilot else 0.025, 0.3):.2g}"
-    )
-    rate = min(rate, float(f"{max(0.12, 2.5 / affordable**0.45):.2g}"))
+    wanted, boldest = travel * max(1.5 / affordable, 1 / 500), max(0.12, 2 / affordable**0.45)
+    rate = float(f"{np.clip(wanted, 0.025, min(boldest, 0.3)):.2g}")
     learner = _by_task(
         at,
         "HistGradientBoosting",
@@ -227,14 +233,22 @@ def boosting(
         random_state=at.seed,
         **settings,
     )
-    rounds = _rising(max(5, round(0.8 / rate)), affordable, 1.3)
+    rounds = _rising(max(5, round(1.2 / rate)), affordable, 1.4)
     return Candidate(learner, style, rounds, [per_round * n for n in rounds], is_cumulative=True)
 
 
 def mlp(
-    at: Setting, layers: int, width: int, steps: bool = False, log: bool = False, **settings: Any
+    at: Setting,
+    layers: int,
+    width: int,
+    decay: float,
+    steps: bool = False,
+    log: bool = False,
+    **settings: Any,
 ) -> Candidate:
-    """As wide as leaves time for enough epochs. Averaged weights make every epoch a finished model."""
+    """As wide as leaves time for enough epochs. Weights shrink by `decay` in each, and are averaged,
+    so that every epoch ends in a finished model.
+    """
     shape, style = at.shape, _scaled(at, expansion="steps" if steps else None, single=True)
     batch_size = int(np.clip(2 ** round(math.log2(shape.n_rows**0.5 * 1.2)), 32, 512))
 
@@ -244,7 +258,10 @@ def mlp(
         )
         return costs.epoch(shape, n_weights, batch_size)
 
-    while width > 64 and at.seconds < 25 * per_epoch(width):
+    fewest = 100 if at.augmenter else 25
+    if at.seconds > 2 * fewest * per_epoch(2 * width) and shape.n_rows * shape.n_outputs > 20_000:
+        width *= 2
+    while width > 64 and at.seconds < fewest * per_epoch(width):
         width -= 64
     most = int(np.clip(at.seconds / per_epoch(width), _FEWEST_EPOCHS, 400))
     learner = _by_task(
@@ -252,6 +269,9 @@ def mlp(
         "MLP",
         hidden_layer_sizes=(width,) * layers,
         batch_size=batch_size,
+        weight_decay=float(
+            f"{decay * batch_size / shape.n_rows / settings['learning_rate_init']:.2g}"
+        ),
         beta_2=0.95,
         average=True,
         augmenter=at.augmenter,
@@ -260,7 +280,7 @@ def mlp(
         **settings,
     )
     learner = learner if shape.n_classes else _on_scaled_target(learner, log)
-    epochs = _rising(min(most, max(2, 100 * batch_size // shape.n_rows)), most, 1.45)
+    epochs = _rising(min(most, max(4, 150 * batch_size // shape.n_rows)), most, 1.6)
     return Candidate(
         learner, style, epochs, [per_epoch(width) * n for n in epochs], is_cumulative=True
     )

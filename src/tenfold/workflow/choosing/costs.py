@@ -44,8 +44,8 @@ def encoding(shape: Shape, style: Style) -> float:
 def boosting_round(shape: Shape, style: Style, leaves: int, row_share: float) -> float:
     w = width(shape, style)
     bins = shape.n_bins + (w - shape.tree_width) * (255 if style.expansion else 2)
-    counting = shape.n_rows * row_share * (w + 12) * (0.3 + 0.2 * math.log2(leaves)) * 1e-9
-    return shape.n_outputs * (counting + leaves * (bins * 1.2e-9 + 2e-6) + 6e-5)
+    counting = shape.n_rows * row_share * (w + 12) * (0.3 + 0.2 * math.log2(leaves)) * 1.3e-9
+    return shape.n_outputs * (counting + leaves * (bins * 1.8e-9 + 3e-6) + 1.2e-4)
 
 
 def linear_fit(shape: Shape, style: Style) -> float:
@@ -56,22 +56,22 @@ def linear_fit(shape: Shape, style: Style) -> float:
 
 
 def epoch(shape: Shape, n_weights: int, batch_size: int) -> float:
-    return 3e-4 + shape.n_rows * (n_weights * (6.5e-11 + 1.6e-9 / batch_size) + 5e-7)
+    return 3e-4 + shape.n_rows * (n_weights * (5.5e-11 + 1.4e-9 / batch_size) + 4e-7)
 
 
 def kernel_machine(shape: Shape, C: float) -> float:
     n, n_pairs = shape.n_rows, max(1, math.comb(shape.n_classes, 2))
-    values = n * n * (shape.width + 25) * 5e-11 * (1 if shape.n_classes else 1.5)
-    return (values + n * 4e-6 * math.sqrt(n_pairs)) * max(1, C) ** 0.4 + n_pairs * (1e-3 + n * 2e-8)
+    values = n * n * (shape.width + 25) * 2.5e-11 * (1 if shape.n_classes else 1.5)
+    return (values + n * 2e-6 * math.sqrt(n_pairs)) * max(1, C) ** 0.4 + n_pairs * (1e-3 + n * 2e-8)
 
 
 def neighbours(shape: Shape) -> float:
-    return 3e-3 + shape.n_rows * (2e-5 + shape.n_rows * (shape.width + 16) * 6e-12)
+    return 3e-3 + shape.n_rows * (1e-5 + shape.n_rows * (shape.width + 16) * 3e-12)
 
 
 def deep_tree(shape: Shape, n_tried: float, smallest_leaf: int) -> float:
     depth = math.log2(max(shape.n_rows / smallest_leaf, 2))
-    return 1e-4 + shape.n_rows * depth * (n_tried + 3) * (3e-9 + 1.5e-10 * shape.n_classes)
+    return 1e-4 + shape.n_rows * depth * (n_tried + 3) * (5e-9 + 2e-10 * shape.n_classes)
 
 
 def density(shape: Shape) -> float:

@@ -16,7 +16,7 @@ from tenfold.workflow.column_encoders import Style
 from tenfold.workflow.encoding import Encoded
 from tenfold.workflow.rows import LabelledRows, widen
 
-_KEPT_BYTES = 150e6
+_KEPT_BYTES = 60e6
 
 
 class _EncodedFold(NamedTuple):

@@ -64,59 +64,82 @@ def _boosting(
 
 
 def _network(
-    name: str,
-    share: float,
-    needs: str,
-    layers: int,
-    width: int,
-    rate: float,
-    dropout: float,
-    decay: float,
-    **more: Any,
+    name: str, needs: str, layers: int, width: int, rate: float, decay: float, **more: Any
 ) -> Entry:
-    settings = {
-        "layers": layers,
-        "width": width,
-        "learning_rate_init": rate,
-        "dropout": dropout,
-        "weight_decay": decay,
-    }
-    return Entry(f"network{name}", "mlp", share, needs, settings | more)
+    settings = {"layers": layers, "width": width, "learning_rate_init": rate, "decay": decay}
+    return Entry(f"network{name}", "mlp", 0.2, needs, settings | {"activation": "silu"} | more)
 
 
-PORTFOLIO = (
-    _entry("linear model", "linear", 0.06),
-    _boosting("first pass", 0.15, "", 24, 15, 0.5, 1.0, pilot=True, max_thresholds=32),
-    _entry("linear model on splines", "spline", 0.08, "curves", expansion="spline", soft=True),
-    _network("", 0.2, "", 3, 128, 0.004, 0.1, 0.05),
-    _boosting("crossed features", 0.2, "pairs", 32, 10, 0.4, 2.0, crosses=True, max_thresholds=16),
-    _boosting("small trees", 0.15, "", 8, 10, 0.3, 1.0, labels="one-hot"),
-    _entry("SVM", "svm", 0.15, narrowness=1.0),
-    _boosting("Poisson loss", 0.2, "skew", 32, 10, 0.4, 0.0, loss="poisson", max_thresholds=32),
-    _entry("splines, log target", "spline", 0.05, "skew", expansion="spline", soft=True, log=True),
-    _entry("extra trees", "forest", 0.12, stem="ExtraTrees", features=0.5),
-    _boosting(
-        "target statistics", 0.2, "labels", 20, 10, 0.3, 5.0, labels="effects", max_thresholds=8
+ENTRIES = {
+    "linear": _entry("linear model", "linear", 0.05),
+    "pilot": _boosting("first pass", 0.12, "", 24, 15, 0.5, 1.0, pilot=True, max_thresholds=32),
+    "splines": _entry("splines", "spline", 0.06, "curves", expansion="spline", soft=True),
+    "knn": _entry("nearest neighbours", "knn", 0.04),
+    "steps": _network(" on steps", "curves", 3, 128, 0.008, 0.07, steps=True),
+    "crossed": _boosting(
+        "crossed features", 0.22, "pairs", 32, 10, 0.4, 2.0, crosses=True, max_thresholds=16
     ),
-    _boosting("smooth", 0.2, "", 24, 5, 0.5, 3.0, max_thresholds=2),
-    _network(" on steps", 0.2, "curves", 2, 128, 0.003, 0.15, 0.1, steps=True),
-    _boosting("large trees", 0.25, "", 80, 5, 0.3, 3.0),
-    _entry("nearest neighbours", "knn", 0.05),
-    _entry("SVM, wide kernel", "svm", 0.12, narrowness=0.2),
-    _entry("SVM, narrow kernel", "svm", 0.12, narrowness=4.0),
-    _network(", wide", 0.25, "", 2, 256, 0.003, 0.3, 0.2, activation="relu"),
-    _network(", smooth", 0.2, "", 3, 128, 0.006, 0.0, 0.1, activation="silu"),
-    _entry("lasso", "lasso", 0.06),
-    _entry("random forest", "forest", 0.12, stem="RandomForest", features="sqrt"),
-    _entry("linear model on products", "polynomial", 0.08, expansion="polynomial", soft=True),
-    _entry("linear discriminant", "bayes", 0.03, "classes", kind="linear"),
-    _entry("quadratic discriminant", "bayes", 0.03, "classes", kind="quadratic"),
-    _entry("naive Bayes", "bayes", 0, "classes", kind="naive"),
-    _entry("decision tree", "tree", 0),
-    _entry("AdaBoost", "adaboost", 0, "classes"),
-    _entry("Parzen windows", "density", 0, "classes"),
-    _entry("gradient descent", "descent", 0),
-)
+    "poisson": _boosting(
+        "Poisson loss", 0.2, "skew", 32, 10, 0.4, 0.0, loss="poisson", max_thresholds=32
+    ),
+    "small": _boosting("small trees", 0.16, "", 8, 10, 0.3, 1.0, labels="one-hot"),
+    "effects": _boosting(
+        "label effects", 0.18, "labels", 20, 10, 0.3, 5.0, labels="effects", max_thresholds=8
+    ),
+    "extra": _entry("extra trees", "forest", 0.14, stem="ExtraTrees", features=0.5),
+    "network": _network("", "", 3, 128, 0.006, 0.04),
+    "svm": _entry("SVM", "svm", 0.12, narrowness=1.0),
+    "lasso": _entry("lasso", "lasso", 0.04),
+    "large": _boosting("large trees", 0.22, "", 80, 5, 0.3, 3.0),
+    "smooth": _boosting("smooth", 0.2, "", 24, 5, 0.5, 3.0, max_thresholds=2),
+    "wide svm": _entry("SVM, wide kernel", "svm", 0.1, narrowness=0.2),
+    "quadratic": _entry("quadratic discriminant", "bayes", 0.02, "classes", kind="quadratic"),
+    "relu": _network(
+        ", ReLU", "curves", 2, 256, 0.004, 0.15, steps=True, activation="relu", dropout=0.1
+    ),
+    "narrow svm": _entry("SVM, narrow kernel", "svm", 0.1, narrowness=4.0),
+    "forest": _entry("random forest", "forest", 0.12, stem="RandomForest", features="sqrt"),
+    "log": _entry(
+        "splines, log target", "spline", 0.04, "skew", expansion="spline", soft=True, log=True
+    ),
+    "products": _entry(
+        "products of features", "polynomial", 0.05, expansion="polynomial", soft=True
+    ),
+    "discriminant": _entry("linear discriminant", "bayes", 0.02, "classes", kind="linear"),
+    "naive": _entry("naive Bayes", "bayes", 0, "classes", kind="naive"),
+    "tree": _entry("decision tree", "tree", 0),
+    "adaboost": _entry("AdaBoost", "adaboost", 0, "classes"),
+    "parzen": _entry("Parzen windows", "density", 0, "classes"),
+    "descent": _entry("gradient descent", "descent", 0),
+}
+# What goes first on each kind of table. The rest follow in the order above.
+_OPENINGS = {
+    "small": ("linear", "splines", "lasso", "wide svm", "svm", "pilot", "extra", "quadratic"),
+    "classes": ("linear", "knn", "network", "svm", "steps", "pilot", "extra"),
+    "long": ("linear", "pilot", "crossed", "large", "steps"),
+    "labels": ("linear", "pilot", "splines", "steps", "small", "effects", "poisson", "crossed"),
+    "numbers": (
+        "linear",
+        "pilot",
+        "splines",
+        "knn",
+        "steps",
+        "crossed",
+        "poisson",
+        "extra",
+        "network",
+    ),
+}
+
+
+def _kind(shape: Shape) -> str:
+    if shape.n_rows < 1000:
+        return "small"
+    if shape.n_outputs > 5:
+        return "classes"
+    if shape.n_rows > 100_000:
+        return "long"
+    return "labels" if 4 * shape.n_categories >= shape.n_columns else "numbers"
 
 
 def check_families(asked: Sequence[str] | None) -> None:
@@ -127,7 +150,12 @@ def check_families(asked: Sequence[str] | None) -> None:
 
 def entries_for(shape: Shape, families: list[str], simple: bool, pictures: bool) -> list[Entry]:
     """With `families`, the first of each goes first."""
-    suited = [entry for entry in PORTFOLIO if _NEEDS[entry.needs](shape)]
+    lead = ("network",) * pictures
+    order = dict.fromkeys((*lead, *_OPENINGS[_kind(shape)], *ENTRIES))
+    suited = [entry for entry in map(ENTRIES.__getitem__, order) if _NEEDS[entry.needs](shape)]
+    if pictures:
+        # An augmenter needs the pixels alone.
+        suited = [entry for entry in suited if not entry.settings.get("steps")]
     if not families:
         leads = ["linear", "lasso", "tree"] if simple else ["linear", "mlp"] if pictures else []
     else:
@@ -179,5 +207,5 @@ _RANGES = {
     "max_thresholds": (1, 255),
     "learning_rate_init": (0.0005, 0.01),
     "dropout": (0, 0.5),
-    "weight_decay": (0, 1),
+    "decay": (0, 1),
 }

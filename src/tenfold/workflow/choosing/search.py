@@ -1,6 +1,5 @@
 """Trying the portfolio's candidates in turn, while the budget lasts."""
 
-import dataclasses
 import itertools
 import warnings
 from collections.abc import Iterator
@@ -27,8 +26,9 @@ from tenfold.workflow.rows import LabelledRows
 # The refit sees more rows than a fold, and runs more rounds.
 REFIT_GROWTH = 1.15
 _MOST_VARIATIONS = 40
-# A path that time would cut to fewer steps than this is not begun.
-_FEWEST_STEPS = 3
+_CELLS_PER_SECOND = 8e4
+# A candidate is not begun with less than these parts of its share of the time, and of its path.
+_LEAST_SHARE, _LEAST_PATH = 0.4, 0.5
 
 
 class Search:
@@ -82,40 +82,38 @@ class Search:
         """The time to refit the present blend."""
         return sum(t.refit_seconds for t, w in zip(self.scored, self.weights, strict=True) if w)
 
+    def _share_of(self, entry: Entry) -> float:
+        shape = self.setting.shape
+        if entry.family not in ("boosting", "mlp") or entry.settings.get("pilot"):
+            return entry.share
+        # Where time is short for the table, one finished model beats several half-trained ones.
+        cells = shape.n_rows * (shape.tree_width + 12) * shape.n_outputs**0.5
+        pressure = cells / _CELLS_PER_SECOND / (self.budget.total or 1)
+        return min(entry.share * float(np.clip(pressure, 1, 3.5)), 0.8)
+
     def _sized(self, entry: Entry, required: bool) -> Candidate | None:
-        """The entry's candidate, with as much of its path as its share of the time affords."""
-        budget, shape = self.budget, self.setting.shape
-        seconds = min(entry.share * budget.total, budget.left - self._reserve)
-        seconds = entry.share * budget.total if required else seconds
-        if seconds <= 0 and not required:
+        """The entry's candidate, sized to its share of the time; None if that cannot be done."""
+        budget, per_second = self.budget, 1 / self.budget.pace / (self._n_fits + REFIT_GROWTH)
+        share, spare = self._share_of(entry) * budget.total, budget.left - self._reserve
+        if not required and spare <= _LEAST_SHARE * entry.share * budget.total:
             return None
-        allowed = seconds / budget.pace / (self._n_fits + REFIT_GROWTH)
-        # The first entries to use an encoding should not have to pay for it alone.
-        setting = self.setting._replace(
-            seed=(self.setting.seed + len(self.trials)) % 2**32, seconds=allowed
-        )
-        candidate = entry.candidate(setting)
-        encoding = costs.encoding(shape, candidate.style)
-        spare = (budget.left - self._reserve) / budget.pace / (self._n_fits + REFIT_GROWTH)
+        # As the cost of one fit on all the rows.
+        allowed = per_second * (share if required else min(share, spare))
+        seed = (self.setting.seed + len(self.trials)) % 2**32
+        candidate = entry.candidate(self.setting._replace(seed=seed, seconds=allowed))
         if not self.folds.holds(candidate.style):
-            allowed = (
-                min(allowed + min(encoding, allowed / 2), max(spare, allowed * required)) - encoding
-            )
-            candidate = entry.candidate(setting._replace(seconds=max(allowed, 0)))
-        n_steps = sum(candidate.cost_up_to(step) <= allowed for step in range(len(candidate.path)))
-        fewest = (
-            len(candidate.path)
-            if candidate.is_cumulative
-            else min(_FEWEST_STEPS, len(candidate.path))
-        )
-        if n_steps < fewest and not required:
+            # Later entries may use this encoding too, so it is not all taken from this one.
+            encoding = costs.encoding(self.setting.shape, candidate.style)
+            ample = allowed + min(encoding, allowed / 2)
+            allowed = max((ample if required else min(ample, per_second * spare)) - encoding, 0)
+            candidate = entry.candidate(self.setting._replace(seed=seed, seconds=allowed))
+        if required and budget.deadline is None:
+            return candidate
+        path = candidate.path
+        n_steps = sum(candidate.cost_up_to(step) <= allowed for step in range(len(path)))
+        if not required and n_steps < len(path) * (1 if candidate.is_cumulative else _LEAST_PATH):
             return None
-        keeps_all = required and budget.deadline is None
-        return (
-            candidate
-            if keeps_all
-            else dataclasses.replace(candidate, path=candidate.path[: max(n_steps, 1)])
-        )
+        return candidate.shortened(max(n_steps, 1))
 
     def _try(
         self, entry: Entry, candidate: Candidate, races: bool, must_finish: bool = False
@@ -165,7 +163,9 @@ class Search:
         learner: Any = trial.candidate.learner
         if trial.entry.family == "boosting" and self.setting.travel is None:
             was_cut_short = trial.step == len(trial.candidate.path) - 1
-            travel = learner.learning_rate * trial.params.get("max_iter", 1) * (1 + was_cut_short)
+            travel = (
+                learner.learning_rate * trial.params.get("max_iter", 1) * (1 + 2 * was_cut_short)
+            )
             self.setting = self.setting._replace(
                 travel=travel * (learner.max_leaf_nodes / 32) ** 0.6
             )
