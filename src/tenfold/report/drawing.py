@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-INK, GUIDE = "#1f5fa8", "#777777"
+INK, PALE, SECOND, GUIDE = "#1f5fa8", "#b3cdec", "#b86200", "#777777"
 _STYLE: dict[Any, str] = {"svg.fonttype": "none", "svg.hashsalt": "tenfold"}
 
 

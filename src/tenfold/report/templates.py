@@ -5,7 +5,11 @@ from typing import Any
 import jinja2
 
 from tenfold import __version__
-from tenfold.core.wording import figure, printable
+from tenfold.core.wording import figure
+from tenfold.report.charts import short
+from tenfold.workflow.result import percent
+
+_LONGEST_TEXT = 1200
 
 
 def fill(template: str, **values: Any) -> str:
@@ -15,11 +19,14 @@ def fill(template: str, **values: Any) -> str:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=lambda value: short(value, _LONGEST_TEXT) if type(value) is str else value,
     )
     environment.filters |= {
         "figure": figure,
-        "thousands": "{:,}".format,
+        "thousands": "{:,.0f}".format,
         "percent": "{:.0%}".format,
+        "fine_percent": percent,
+        "short": short,
+        "sentence": lambda text: text[:1].upper() + text[1:],
     }
     return environment.get_template(template).render(version=__version__, **values)

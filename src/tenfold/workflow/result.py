@@ -103,27 +103,25 @@ class Result:
     @property
     def plain_words(self) -> str:
         """How good the model is, for a reader who knows no metric."""
-        scores, target = self.evaluation.scores, self.model.target
+        scores, target, rows = self.evaluation.scores, self.model.target, self.scored_rows
+        name, guessing = excerpt(target.format.name), "for giving every row the same answer"
         if self.task == "regression":
             error, baseline = map(figure, scores["mae"])
             return (
-                f"On the {self.scored_rows}, its predictions are off by {error} on average. "
-                f"Giving every row the same answer is off by {baseline}."
+                f"On the {rows}, it misses {name} by {error} on average, against {baseline} "
+                f"{guessing}."
             )
-        right, baseline = map(percent, scores["accuracy"])
-        words = (
-            f"It gets {right} of the {self.scored_rows} right. Giving every row the same answer "
-            f"gets {baseline}."
-        )
         outcome = self.evaluation.outcome
-        if target.positive is None or not (outcome.truth == target.positive).any():
-            return words
-        label = excerpt(target.labels[target.positive])
+        if target.positive is None or outcome.threshold is None or not outcome.ranking[0].any():
+            right, baseline = map(percent, scores["accuracy"])
+            return f"It gets {right} of the {rows} right, against {baseline} {guessing}."
+        where = f"of the {rows} where {name} is {excerpt(target.labels[target.positive])}"
         if not (outcome.chosen == target.positive).any():
-            return f"{words} It flags no row as {label}."
+            return f"It flags no row, and so finds none {where}."
+        precision, at_random = map(percent, scores["precision"])
         return (
-            f"It finds {percent(scores['recall'][0])} of the {self.scored_rows} that are {label}, "
-            f"and {percent(scores['precision'][0])} of the rows that it flags are {label}."
+            f"It finds {percent(scores['recall'][0])} {where}. Of the rows that it flags, "
+            f"{precision} are right, against {at_random} of rows picked at random."
         )
 
     @property
