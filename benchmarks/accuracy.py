@@ -5,7 +5,6 @@ Every tool runs in a process of its own, from the same files, and never sees the
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
 import time

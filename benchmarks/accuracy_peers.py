@@ -1,4 +1,4 @@
-"""One peer on one table: PEER FOLDER TARGET TASK. It may run in another environment than Tenfold."""
+"""One peer on one table: PEER FOLDER TARGET TASK. It may run in an environment of its own."""
 
 import sys
 from pathlib import Path

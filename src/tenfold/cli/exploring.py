@@ -31,6 +31,6 @@ def explore(
     for profile in result.profiles if len(result.profiles) > 1 else ():
         terminal.say()
         terminal.say(f"Cluster {profile.cluster}, {counted(profile.rows, 'row')}")
-        for trait in profile.traits[:_TRAITS_SHOWN] or ["No one column sets it apart."]:
-            terminal.say(str(trait), indent="  ")
+        for trait in [*map(str, profile.traits[:_TRAITS_SHOWN])] or ["No one column stands out."]:
+            terminal.say(trait, indent="  ")
     say_files(result)

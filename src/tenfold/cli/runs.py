@@ -12,6 +12,8 @@ from tenfold import api
 from tenfold.cli import terminal
 from tenfold.core import outputs
 from tenfold.table.sources import paths_in
+from tenfold.workflow.explore.result import Exploration
+from tenfold.workflow.result import Result
 
 
 def run_into_folder(
@@ -33,7 +35,7 @@ def run_into_folder(
         return api.write_run(result, outputs.new_run_folder(name or "table"))
 
 
-def say_files(result: api.Found) -> None:
+def say_files(result: Result | Exploration) -> None:
     assert result.folder is not None
     terminal.say()
     terminal.say("Wrote:")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, is_regressor
+from sklearn.base import is_regressor
 from sklearn.utils import get_tags
 
 import tenfold
@@ -57,9 +57,9 @@ def _warm_commands() -> None:
 
 def _estimators() -> Iterator[Any]:
     """Those that learn from rows by themselves."""
-    for name in tenfold.__all__:
-        cls = getattr(tenfold, name)
-        if isinstance(cls, type) and issubclass(cls, BaseEstimator):
+    for name in dir(tenfold):
+        cls: Any = getattr(tenfold, name)
+        if hasattr(cls, "get_params"):
             needed = [p for p in inspect.signature(cls).parameters.values() if p.default is p.empty]
             if not needed and "X" in inspect.signature(cls.fit).parameters:
                 yield cls
@@ -71,7 +71,7 @@ def _warm_estimator(cls: Any) -> None:
     for shape in _SHAPES:
         X = rng.random(shape)
         y = X[:, 0] if is_regressor(model) else np.arange(len(X)) % (2 + (shape == _SHAPES[0]))
-        forms = [X, X.astype(np.float32), np.asfortranarray(X)]
+        forms: list[Any] = [X, X.astype(np.float32), np.asfortranarray(X)]
         for form in forms + [sparse.csr_matrix(X)] * get_tags(model).input_tags.sparse:
             # Not every class takes every shape.
             with contextlib.suppress(ValueError):

@@ -22,7 +22,7 @@ def best_on_path(
     shape: Sequence[int],
     allows: Callable[[int], bool] = lambda _: True,
 ) -> tuple[int, Step]:
-    """The step whose predictions, joined over the folds' `paths`, have the least loss; and its place.
+    """The place and the step whose predictions, joined over the folds, have the least loss.
 
     One setting serves all folds, so no fold gets to stop at the point that suits its own rows.
     The walk ends once it has stopped making progress, or at a place that is not allowed.

@@ -51,6 +51,7 @@ class BaseNetwork(Settings):
     coefs_: list[Array]
     intercepts_: list[Array]
     batch_norms_: list[Array]
+    loss_curve_: list[float]
     n_outputs_: int
 
     def fit(
@@ -172,7 +173,7 @@ class BaseNetwork(Settings):
             self.t_, self.loss_curve_, self.best_loss_ = 0, [], math.inf
         if len(self.batch_norms_) != self.batch_norm * (len(self.coefs_) - 1):
             raise ValueError("batch_norm cannot change between fits that carry on from each other.")
-        vars(self).pop("_optimiser", None)
+        self.__dict__.pop("_optimiser", None)
         self.n_iter_, self.n_layers_ = n_iter, len(self.coefs_) + 1
         self.validation_scores_: Any = [] if validates else None
         self.validation_loss_curve_: Any = [] if validates else None

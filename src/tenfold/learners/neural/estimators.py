@@ -114,6 +114,7 @@ class MLPClassifier(Classifier, BaseNetwork):
 
     def _targets(self, y: Any, n_rows: int, fresh: bool, classes: Any = None) -> Array:
         labels = check_target(self, y, n_rows, numeric=False)
+        self.classes_: Array
         if fresh or classes is not None:
             listed = encode_classes(labels if classes is None else np.asarray(classes))[0]
             if not (fresh or np.array_equal(listed, self.classes_)):

@@ -43,7 +43,8 @@ class Network(NamedTuple):
         """Zeros, for `n_rows` at a time. Unless it `learns`, it can only go forward."""
         lanes, n_rows = 64 // np.dtype(dtype).itemsize, round_up(n_rows, TILE)
         strides = [(-(-(width + TILE) // lanes) | 1) * lanes for width in widths]
-        layers, n_weights, at, end = [], 0, 0, n_rows * strides[0]
+        layers: list[tuple[int, ...]] = []
+        n_weights, at, end = 0, 0, n_rows * strides[0]
         for (n_in, n_out), (in_stride, stride) in zip(
             pairwise(widths), pairwise(strides), strict=True
         ):

@@ -53,7 +53,8 @@ class Trainer:
             Seat(
                 thread,
                 n_threads,
-                *np.zeros((2, widths[-1], own_rows)),
+                np.zeros((widths[-1], own_rows)),
+                np.zeros((widths[-1], own_rows)),
                 np.zeros((2, own_rows + 256)),
                 np.empty(own_rows + max(widths), np.int64),
             )
@@ -130,13 +131,13 @@ class Trainer:
             edges, weight = np.append(size * np.arange(count), len(rows)), take(data.weight, rows)
             weight = np.ones(len(rows)) if weight is None else weight
             sums, steps = np.add.reduceat(weight, edges[:-1]), self.n_steps + np.arange(count)
-            source = (
-                (data.X, rows)
-                if vary is None
-                else (vary(data.X[rows], self.seed + self.n_steps), np.arange(len(rows)))
-            )
+            X, positions = data.X, rows
+            if vary is not None:
+                X, positions = vary(X[rows], self.seed + self.n_steps), np.arange(len(rows))
+            X, positions = dense_rows(X, positions, self.dtype)
             batches = Batches(
-                *dense_rows(*source, self.dtype),
+                X,
+                positions,
                 y=data.y[rows].astype(np.float64, copy=False),
                 shares=weight / sums.repeat(np.diff(edges)),
                 losses=np.empty(len(rows)),

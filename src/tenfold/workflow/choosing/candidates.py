@@ -80,7 +80,7 @@ def _on_scaled_target(learner: Any, logarithm: bool = False) -> Any:
 
 
 def _scaled(at: Setting, style: Style = _SOFT, **changes: Any) -> Style:
-    return style._replace(**changes, **{"scaling": "pixels"} if at.augmenter else {})
+    return style._replace(scaling="pixels" if at.augmenter else style.scaling, **changes)
 
 
 def _even_cost(
@@ -246,8 +246,9 @@ def mlp(
     log: bool = False,
     **settings: Any,
 ) -> Candidate:
-    """As wide as leaves time for enough epochs. Weights shrink by `decay` in each, and are averaged,
-    so that every epoch ends in a finished model.
+    """As wide as leaves time for enough epochs.
+
+    Weights shrink by `decay` in each epoch, and are averaged, so any epoch can be the last.
     """
     shape, style = at.shape, _scaled(at, expansion="steps" if steps else None, single=True)
     batch_size = int(np.clip(2 ** round(math.log2(shape.n_rows**0.5 * 1.2)), 32, 512))

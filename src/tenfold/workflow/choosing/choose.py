@@ -2,6 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
+from typing import Any
 
 from tenfold.core.arrays import Array
 from tenfold.core.findings import Finding
@@ -48,11 +49,8 @@ def choose_model(
     """`picked_share` is the share of the rows that precision at k picks."""
     shape, families = Shape.of(rows), list(options.models or ())
     entries = entries_for(shape, families, options.simple, options.image is not None)
-    augmenter = (
-        None
-        if options.image is None
-        else ImageAugmenter(tuple(options.image), flip=options.flip or False)
-    )  # type: ignore[arg-type]
+    picture: Any = options.image
+    augmenter = picture and ImageAugmenter(picture, flip=options.flip or False)
     setting = Setting(shape, options.seed, 0.0, augmenter=augmenter)
     loss = "log" if rows.n_classes else "absolute" if metric.name == "mae" else "squared"
     with noting_interrupt() as interrupted:

@@ -39,7 +39,7 @@ def leaderboard(
     score: Callable[[Array, slice], float | None],
     higher_is_better: bool,
 ) -> list[Standing]:
-    """The winner first, then by score. `score` takes out-of-fold predictions, and a part of them."""
+    """The winner first, then by score. `score` takes out-of-fold predictions and a slice."""
     edges = np.cumsum([0, *(len(test) for _, test in search.folds.folds)]).tolist()
     weights = {member.name: member.weight for member in predictor.members}
 

@@ -182,7 +182,7 @@ def entries_for(shape: Shape, families: list[str], simple: bool, pictures: bool)
 
 
 def variations(useful: Callable[[], list[Entry]], seed: int) -> Iterator[Entry]:
-    """For time that is left over: random neighbours of the boosters and networks that have helped."""
+    """For time left over: random neighbours of the boosters and networks that have helped."""
     rng = np.random.default_rng([seed, 3])
     for number in itertools.count(1):
         parents = [entry for entry in useful() if entry.family in ("boosting", "mlp")]

@@ -26,7 +26,7 @@ _SILHOUETTE_ROWS = 2000
 class Attempt(NamedTuple):
     """One number of clusters, tried on a sample."""
 
-    count: int
+    n_clusters: int
     apart: float  # the share of the pairs of clusters that have a valley between them
     silhouette: float
     metric: Array  # distances are those of points @ metric
@@ -51,12 +51,12 @@ class Sample:
     def attempts(self) -> list[Attempt]:
         most = min(MOST_CLUSTERS, len(self.points) // _FEWEST_MEMBERS, self.n_distinct)
         tried = [self.attempt(count, _FEWEST_MEMBERS) for count in range(2, most + 1)]
-        best = {each.count: each for each in sorted(tried, key=lambda each: each.apart)}
+        best = {each.n_clusters: each for each in sorted(tried, key=lambda each: each.apart)}
         return [best[count] for count in sorted(best) if count > 1]
 
     def attempt(self, count: int, fewest_members: int = 1) -> Attempt:
         """k-means, then again in units of the spread within the clusters, so they may be oblong."""
-        points, metric = self.points, np.eye(self.points.shape[1])
+        points = self.points
         labels = KMeans(count, n_init=_RESTARTS, random_state=self.seed).fit(points).labels_
         for _ in range(_REFINEMENTS):
             sizes = np.bincount(labels)
@@ -74,7 +74,7 @@ class Sample:
         scorable = 1 < len(np.unique(some_labels)) < len(some)
         return Attempt(
             len(model.cluster_centers_),
-            float(np.mean(valleys or [0])),
+            float(np.mean(valleys or [False])),
             float(silhouette_score(some, some_labels)) if scorable else 0.0,
             metric,
             model.cluster_centers_,

@@ -60,9 +60,9 @@ def _trait(column: Column, inside: Array) -> Trait | None:
     difference = (here.mean() - others.mean()) / (column.values[usable].std() or 1)
     # Medians say nothing of a column that is mostly one value.
     by_median = np.median(here) != np.median(others)
-    ours, theirs = (_spelt(column, np.median(x) if by_median else x.mean()) for x in (here, others))
-    words = (f"typically {ours}" if by_median else f"{ours} on average"), theirs
-    return Trait(column.name, *words, float(difference))
+    own, other = (_spelt(column, np.median(x) if by_median else x.mean()) for x in (here, others))
+    worded = f"typically {own}" if by_median else f"{own} on average"
+    return Trait(column.name, worded, other, float(difference))
 
 
 def _spelt(column: Column, value: float) -> str:

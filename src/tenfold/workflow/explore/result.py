@@ -71,7 +71,7 @@ class Exploration:
             "message": self.headline,
             "profiles": self.profiles,
             "tried": [
-                {"clusters": each.count, "apart": each.apart, "silhouette": each.silhouette}
+                {"clusters": each.n_clusters, "apart": each.apart, "silhouette": each.silhouette}
                 for each in self.attempts
             ],
             "explained_variance": self.explained,

@@ -47,8 +47,8 @@ def run(data: Any, options: ExploreOptions, progress: Progress) -> Exploration:
     attempts = sample.attempts()
     chosen = _choose(sample, attempts, options.clusters)
     warped = points[:, :width] @ chosen.metric
-    kmeans = KMeans(chosen.count, init=chosen.centres, n_init=1).fit(warped)
-    sizes = np.bincount(vars(kmeans).pop("labels_"), minlength=chosen.count)
+    kmeans = KMeans(chosen.n_clusters, init=chosen.centres, n_init=1).fit(warped)
+    sizes = np.bincount(kmeans.__dict__.pop("labels_"), minlength=chosen.n_clusters)
     model = ClusterModel(
         formats=[column.format for column in features.columns.values()],
         joins=table.joins,
@@ -63,7 +63,7 @@ def run(data: Any, options: ExploreOptions, progress: Progress) -> Exploration:
 
     progress("Describing the clusters", 0.8)
     added, shown, profiled = model.columns_for(points), order[:_SHOWN_ROWS], order[:_PROFILED_ROWS]
-    sizes = np.bincount(added["cluster"], minlength=chosen.count + 1)[1:]
+    sizes = np.bincount(added["cluster"], minlength=chosen.n_clusters + 1)[1:]
     return Exploration(
         model=model,
         table=table,
@@ -109,5 +109,5 @@ def _choose(sample: Sample, attempts: list[Attempt], asked: int | None) -> Attem
 
 
 def _worth_writing(shares: Array) -> int:
-    enough = np.searchsorted(np.cumsum(shares), _WRITTEN_VARIANCE) + 1
-    return int(min(max(enough, 2), _MOST_WRITTEN, len(shares)))
+    enough = int(np.searchsorted(np.cumsum(shares), _WRITTEN_VARIANCE)) + 1
+    return min(max(enough, 2), _MOST_WRITTEN, len(shares))
