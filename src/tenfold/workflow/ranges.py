@@ -1,7 +1,7 @@
 """90% ranges for regression, by normalised conformal prediction.
 
-A range is prediction + margin × spread, where the spread is the size of error that the row leads one
-to expect, and the margins are the 5% and 95% conformal quantiles of error / spread.
+A range is prediction + margin × spread, where the spread is the size of error to expect of the row,
+and the margins are the 5% and 95% conformal quantiles of error / spread.
 """
 
 import math
@@ -19,7 +19,9 @@ from tenfold.workflow.rows import LabelledRows
 from tenfold.workflow.sampling import sample_rows
 
 _TAIL = 0.05
-_FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 200, 12_000, 30
+_FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 200, 20_000, 30
+# From here on, one split has rows enough on both sides, and its margins are exact.
+_ROWS_FOR_ONE_SPLIT = 3000
 # A share of the typical error that is added to each, so that a lucky hit has a finite logarithm.
 _LEAST_ERROR = 0.05
 # In standard errors of the gain over a constant width.
@@ -39,8 +41,8 @@ class Spread:
         rows = replace(rows, features=rows.features.only(_telling_columns(rows)))
         encoder, encoded = rows.learn_encoding(Style(for_trees=True, one_hot=False))
         learner = HistGradientBoostingRegressor(
-            learning_rate=0.15,
-            max_iter=int(np.clip(len(rows.y) ** 0.5 / 2, 12, 40)),
+            learning_rate=0.2,
+            max_iter=int(np.clip(len(rows.y) ** 0.5 / 1.5, 15, 70)),
             max_leaf_nodes=4 if len(rows.y) < 3000 else 6,
             min_samples_leaf=max(20, len(rows.y) // 100),
             max_bins=48,
@@ -58,34 +60,38 @@ class Spread:
 def learn_ranges(rows: LabelledRows, predicted: Array) -> tuple[list[float], Spread | None]:
     """The margins and, if it gives better ranges than one width does, the spread.
 
-    `predicted` is out of fold. The spreads that set the margins are cross-fitted too.
+    `predicted` is out of fold. The spreads that set the margins come from other rows too.
     """
     counted = np.arange(len(rows.y)) if rows.weight is None else np.flatnonzero(rows.weight)
     constant = _margins((rows.y - predicted)[counted]) if len(counted) else [0.0, 0.0]
     sample = counted[sample_rows(len(counted), _MOST_ROWS)]
-    if len(sample) < _FEWEST_ROWS or constant[0] == constant[1]:
+    errors = (rows.y - predicted)[sample]
+    if len(sample) < _FEWEST_ROWS or np.median(abs(errors)) == 0:
         return constant, None
-    rows, predicted = rows.take(sample), predicted[sample]
+    return _varying(rows.take(sample), predicted[sample]) or (constant, None)
+
+
+def _varying(rows: LabelledRows, predicted: Array) -> tuple[list[float], Spread] | None:
     errors = rows.y - predicted
-    typical = np.median(abs(errors[errors != 0]))
+    typical = np.median(abs(errors))
     sizes = replace(rows, y=np.log(abs(errors) + _LEAST_ERROR * typical), weight=None)
-    folds = rows.splitter.folds(4 if len(sample) < 3000 else 2)
-    if not folds:
-        return constant, None
+    is_large = len(errors) >= _ROWS_FOR_ONE_SPLIT
+    folds = [rows.splitter.hold_out(0.4)] if is_large else rows.splitter.folds(4)
+    if not folds or not all(len(side) for side in folds[0]):
+        return None
+    learnt = [Spread.learn(sizes.take(train), predicted[train]) for train, _ in folds]
     spreads = np.concatenate(
         [
-            Spread.learn(sizes.take(train), predicted[train]).of(
-                rows.features.take(test), predicted[test]
-            )
-            for train, test in folds
+            spread.of(rows.features.take(test), predicted[test])
+            for spread, (_, test) in zip(learnt, folds, strict=True)
         ]
     )
     errors = errors[np.concatenate([test for _, test in folds])]
     margins = _margins(errors / spreads)
     gains = _loss(errors, *_margins(errors)) - _loss(errors, *np.outer(margins, spreads))
     if gains.mean() <= _BEYOND_NOISE * gains.std() / math.sqrt(len(gains)):
-        return constant, None
-    return margins, Spread.learn(sizes, predicted)
+        return None
+    return margins, learnt[0] if is_large else Spread.learn(sizes, predicted)
 
 
 def _margins(errors: Array) -> list[float]:

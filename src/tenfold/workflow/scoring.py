@@ -20,7 +20,7 @@ from tenfold.workflow.target import Target
 from tenfold.workflow.threshold import Floors, choose_threshold, wilson
 
 _Z = 1.959964
-_RESAMPLES, _FEWEST_RESAMPLES, _RESAMPLED_CELLS = 1000, 100, 2e7
+_RESAMPLES, _FEWEST_RESAMPLES, _RESAMPLED_CELLS = 500, 100, 1e6
 _FEWEST_OF_A_CLASS = 10
 # Classes are balanced if the commonest is at most this many times the rarest.
 _MOST_IMBALANCE = 2
@@ -242,6 +242,13 @@ def smooth_loss(outcome: Outcome) -> float:
     return METRICS["mse" if outcome.predicted.ndim == 1 else "log_loss"].compute(outcome)
 
 
+def _confusion_cells(outcome: Outcome) -> Outcome:
+    """One row for each pair of a true and a chosen class, weighted by its count."""
+    pairs = outcome.truth * outcome.predicted.shape[1] + outcome.chosen
+    _, rows, counts = np.unique(pairs, return_index=True, return_counts=True)
+    return dataclasses.replace(outcome.take(rows), weight=counts)
+
+
 def interval(
     metric: Metric, outcome: Outcome, groups: Array | None, seed: int
 ) -> list[float] | None:
@@ -253,17 +260,20 @@ def interval(
     # One group alone shows nothing of how groups vary, and its rows are all that there is to go by.
     units = units if units.max() > 0 else np.arange(n_rows)
     n_units = int(units.max()) + 1
+    is_by_cells = metric.name in OF_LABELS and outcome.weight is None and n_units == n_rows
+    sample = _confusion_cells(outcome) if is_by_cells else outcome
 
     def resampled(index: int) -> float | None:
-        draws = np.random.default_rng([seed, 2, index]).integers(n_units, size=n_units)
-        return metric.score(
-            outcome.take(np.repeat(np.arange(n_rows), np.bincount(draws, minlength=n_units)[units]))
-        )
+        rng = np.random.default_rng([seed, 2, index])
+        if is_by_cells and sample.weight is not None:
+            counts = rng.multinomial(n_rows, sample.weight / n_rows)
+            return metric.score(dataclasses.replace(sample, weight=counts).take(counts > 0))
+        counts = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
+        return metric.score(sample.take(np.repeat(np.arange(n_rows), counts[units])))
 
-    n_resamples = int(
-        np.clip(_RESAMPLED_CELLS / outcome.predicted.size, _FEWEST_RESAMPLES, _RESAMPLES)
-    )
-    spread = parallel_map if n_rows > 5000 else map
+    affordable = _RESAMPLED_CELLS / sample.predicted.size
+    n_resamples = int(np.clip(affordable, _FEWEST_RESAMPLES, _RESAMPLES))
+    spread = parallel_map if len(sample.truth) > 5000 else map
     scores = [each for each in spread(resampled, range(n_resamples)) if each is not None]
     if n_resamples == _RESAMPLES:
         low, high = np.quantile(scores, [0.025, 0.975]).tolist()

@@ -211,7 +211,7 @@ def _assess(
 
 
 def _baseline_score(metric: Metric, outcome: Outcome, constant: Outcome) -> float | None:
-    """The best that ignoring the features can do. Never flagging a row would be too easy to beat."""
+    """The best that ignoring the features can do. Flagging no row would be too easy to beat."""
     score = metric.score(constant)
     if score is None or metric.name not in _OF_FLAGS:
         return score

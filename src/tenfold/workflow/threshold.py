@@ -31,8 +31,8 @@ class Flagging(NamedTuple):
     @classmethod
     def at(cls, threshold: float, positive: Array, scores: Array, weight: Array | None) -> Self:
         flagged, each = scores >= threshold, np.ones(len(scores)) if weight is None else weight
-        found = each @ (flagged & positive)
-        return cls(found, each @ flagged, each @ positive, _row_weights(positive, weight))
+        found, positives = each @ (flagged & positive), float(each @ positive)
+        return cls(found, each @ flagged, positives, _row_weights(positive, weight))
 
     def total(self, name: str) -> Any:
         """What the "recall" or the "precision" is a share of."""
