@@ -1,27 +1,33 @@
-"""Columns that can teach nothing, whatever the target: constants and identifiers."""
+"""Columns that can teach nothing: constants and identifiers."""
 
 from collections.abc import Collection
-
-import numpy as np
 
 from tenfold.core.findings import Finding
 from tenfold.core.wording import listing
 from tenfold.table.types import Table
+from tenfold.workflow.guard.copies import first_copies
+from tenfold.workflow.guard.identifiers import identifier_kind
 
-_FEWEST_IDENTIFIERS = 20
+_FEWEST_ORIGINALS = 50
 _FLAWS = {
     "empty": "every row is blank",
     "constant": "every row has the same value",
-    "identifier": "no two rows share a label",
+    "identifier": "its labels only name the rows (--keep brings it back)",
     "row_number": "it only numbers the rows (--keep brings it back)",
 }
 
 
 def usable_columns(
-    table: Table, names: list[str], kept: Collection[str | None]
+    table: Table, names: list[str], kept: Collection[str | None], target: str | None = None
 ) -> tuple[list[str], list[Finding]]:
     """Those of the `names` that have no flaw or are `kept`, and why the others are left out."""
-    flaws = {name: flaw for name in names if name not in kept and (flaw := _flaw(table, name))}
+    # A row that is copied whole brings its identifier along. In a table of few kinds of row,
+    # though, every column would look like one.
+    originals = first_copies(table)
+    judged = originals if len(originals) >= max(len(table) / 4, _FEWEST_ORIGINALS) else table
+    flaws = {
+        name: flaw for name in names if name not in kept and (flaw := _flaw(judged, name, target))
+    }
     if len(flaws) == len(names):
         # With nothing else to go by, counting up is what there is to learn from.
         flaws = {name: flaw for name, flaw in flaws.items() if flaw != "row_number"}
@@ -33,28 +39,10 @@ def usable_columns(
     return [name for name in names if name not in flaws], findings
 
 
-def _flaw(table: Table, name: str) -> str | None:
+def _flaw(table: Table, name: str, target: str | None) -> str | None:
     column = table.columns[name]
-    values, kind = column.values, column.format.kind
     if column.blanks.all():
         return "empty"
-    if (values == values[0]).all():
+    if (column.values == column.values[0]).all():
         return "constant"
-    if len(table) < _FEWEST_IDENTIFIERS or column.blanks.any():
-        return None
-    if kind == "category" and column.counts().max() == 1:
-        return "identifier"
-    # In a sorted table a row's number gives its target away, even once the rows are shuffled.
-    if (
-        kind == "number"
-        and np.isfinite(values).all()
-        and (values % 1 == 0).all()
-        and len(np.unique(values)) == len(values)
-    ):
-        are_years = values.min() >= 1800 and values.max() <= 2100
-        n_source_rows = max(table.rows.max() + 1, *map(len, table.cells.values()))
-        if name.startswith("__index_level_") or (
-            np.ptp(values) <= 1.05 * n_source_rows + 5 and not are_years
-        ):
-            return "row_number"
-    return None
+    return identifier_kind(table, name, None if target is None else table.columns[target])

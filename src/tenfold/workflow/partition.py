@@ -9,8 +9,10 @@ import numpy as np
 from tenfold.core.errors import InputError
 from tenfold.core.findings import Finding
 from tenfold.core.wording import counted
+from tenfold.table.append import append_table
 from tenfold.table.read import Rereader, read_table
 from tenfold.table.types import Names, Table
+from tenfold.workflow.guard.copies import copied_columns, copy_codes, merge_groups
 from tenfold.workflow.options import FitOptions
 from tenfold.workflow.roles import Roles
 from tenfold.workflow.target import infer_task
@@ -32,7 +34,7 @@ class Partition:
     words: str  # how the test rows were chosen
 
     def test_rows(self, features: list[str], options: FitOptions) -> Table | None:
-        """The held-out rows, or those of --test in the training rows' formats."""
+        """The held-out rows, or those of --test that are not also training rows."""
         if options.test is None:
             return self.held_out
         roles, columns = self.roles, self.training.columns
@@ -41,9 +43,31 @@ class Partition:
             columns[name].format for name in (roles.weight, roles.group, roles.time) if name
         ]
         options = dataclasses.replace(options, on=())
-        return Rereader(
+        test = Rereader(
             needed + optional * options.refit_all, self.training.joins, options, optional
         ).whole(options.test)
+        return self._without_shared(test, features)
+
+    def _without_shared(self, test: Table, features: list[str]) -> Table | None:
+        """It adds to the findings, since there may be no table left to carry one."""
+        target, n_training = self.roles.target, len(self.training)
+        both = append_table(self.training.only([*features, target]), test)
+        if not (names := copied_columns(both, features, target)):
+            return test
+        codes = copy_codes(both, names)
+        shared = np.isin(codes[n_training:], codes[:n_training])
+        if not shared.any():
+            return test
+        message = (
+            f"Not scored, as the model is trained on the same rows: {shared.sum():,} of the "
+            f"{counted(len(test), 'row')} of --test; the first is on "
+            f"{test.where(int(shared.argmax()))}."
+        )
+        left = test.take(np.flatnonzero(~shared))
+        is_spent = bool(left.columns[target].blanks.all())
+        message += " That leaves none to test on. Give other rows, or use --holdout." * is_spent
+        self.findings.append(Finding("shared_rows", [], "dropped", message))
+        return None if is_spent else left
 
 
 def partition(data: Any, options: FitOptions) -> Partition:
@@ -73,6 +97,11 @@ def partition(data: Any, options: FitOptions) -> Partition:
             f"to train and test on. At least {FEWEST_ROWS} are needed."
         )
     classification, reason = infer_task(labelled, labelled.columns[roles.target], options.task)
+    # Copies have the same time, so a split by time keeps them together as it is.
+    if roles.time is None:
+        copied = copied_columns(labelled, roles.candidates(labelled, options), roles.target)
+        roles = dataclasses.replace(roles, copied=copied)
+        findings += _copies_findings(labelled, roles)
 
     training, held_out, words = labelled, None, "from --test" if options.test is not None else ""
     share = _DEFAULT_HOLDOUT if options.holdout is None else options.holdout
@@ -98,6 +127,29 @@ def partition(data: Any, options: FitOptions) -> Partition:
             findings.append(Finding("split", [str(roles.group)], "dropped", message))
         training, held_out = labelled.take(train), labelled.take(test)
     return Partition(roles, classification, reason, training, held_out, unlabelled, findings, words)
+
+
+def _copies_findings(table: Table, roles: Roles) -> list[Finding]:
+    if not roles.copied:
+        return []
+    codes = copy_codes(table, roles.copied)
+    is_copy = np.ones(len(table), bool)
+    is_copy[np.unique(codes, return_index=True)[1]] = False
+    first = int(is_copy.argmax())
+    original = int(np.argmax(codes == codes[first]))
+    found = (
+        f"Copies of an earlier row, identifiers aside: {counted(int(is_copy.sum()), 'row')}, such "
+        f"as {table.where(first)}, which repeats {table.where(original)}."
+    )
+    groups = roles.groups(table)
+    if groups is None or merge_groups(groups, codes) is not None:
+        message = f"{found} Copies stay on one side of every split."
+        return [Finding("duplicates", [], "adjusted", message)]
+    message = (
+        f"{found} They link so many groups of {roles.group!r} that they cannot be kept on one side "
+        "of a split. If they are errors, remove them."
+    )
+    return [Finding("duplicates", [str(roles.group)], "noted", message)]
 
 
 def _read(data: Any, options: FitOptions) -> Table:

@@ -13,6 +13,7 @@ from tenfold.core.wording import listing
 from tenfold.table.labels import as_labels
 from tenfold.table.types import BLANK, Names, Table
 from tenfold.workflow.flaws import usable_columns
+from tenfold.workflow.guard.copies import copy_codes, merge_groups
 from tenfold.workflow.options import FitOptions
 from tenfold.workflow.splitter import Splitter
 
@@ -23,6 +24,7 @@ class Roles:
     weight: str | None = None
     group: str | None = None
     time: str | None = None
+    copied: tuple[str, ...] = ()  # rows that are equal in these columns are copies of each other
 
     @classmethod
     def find(cls, table: Table, options: FitOptions) -> Self:
@@ -40,7 +42,7 @@ class Roles:
             raise InputError(
                 f"The target {names[0]!r} cannot also be the weight, the group or the time."
             )
-        return cls(str(names[0]), *names[1:])
+        return cls(str(names[0]), names[1], names[2], names[3])
 
     def weights(self, table: Table) -> Array | None:
         """With a mean of 1, so that their unit does not change the penalties."""
@@ -80,21 +82,29 @@ class Roles:
                     f"--time-column {self.time!r} is blank on {place}. Give every row its time."
                 )
         strata = as_labels(table.columns[self.target])[1] if classification else None
-        return Splitter(len(table), seed, strata, self.groups(table), times)
+        groups = self.groups(table)
+        if self.copied:
+            copies = copy_codes(table, [name for name in self.copied if name in table.columns])
+            merged = copies if groups is None else merge_groups(groups, copies)
+            groups = groups if merged is None else merged
+        return Splitter(len(table), seed, strata, groups, times)
+
+    def candidates(self, table: Table, options: FitOptions) -> list[str]:
+        """The columns that have no other role, and are not dropped."""
+        dropped = map(Names(table.columns).find, options.drop)
+        barred = {self.target, self.weight, self.group, *dropped}
+        return [name for name in table.columns if name not in barred]
+
+    def kept(self, table: Table, options: FitOptions) -> set[str | None]:
+        """The columns that the guard may not leave out."""
+        return {self.time, *(table.column(name, "to keep").name for name in options.keep)}
 
     def features(self, training: Table, options: FitOptions) -> tuple[list[str], list[Finding]]:
-        """The columns that a model may use, judged on the training rows."""
-        barred = {
-            self.target,
-            self.weight,
-            self.group,
-            *map(Names(training.columns).find, options.drop),
-        }
-        kept = {self.time, *(training.column(name, "to keep").name for name in options.keep)}
-        names = [name for name in training.columns if name not in barred]
+        """The candidates that are neither constants nor identifiers in the training rows."""
+        names, kept = self.candidates(training, options), self.kept(training, options)
         if options.image is not None:
             return _pixels(training, names, options.image), []
-        names, findings = usable_columns(training, names, kept)
+        names, findings = usable_columns(training, names, kept, self.target)
         if not names:
             alone = f"Its only column is {self.target!r}. If it has more, give their --separator."
             reasons = " ".join(finding.message for finding in findings) or alone

@@ -12,6 +12,10 @@ from tenfold.core.folds import deal_folds, hold_out
 from tenfold.core.shards import take
 from tenfold.selection.folds import Fold
 
+# Only so many groups are dealt one by one.
+_DEALT_SINGLY = 1000
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
 
 @dataclass(frozen=True)
 class Splitter:
@@ -20,7 +24,7 @@ class Splitter:
     n_rows: int
     seed: int
     strata: Array | None = None
-    groups: Array | None = None  # codes from 0
+    groups: Array | None = None  # codes from 0, of the user's groups or of copies of a row
     times: Array | None = None
 
     def take(self, rows: Array) -> Self:
@@ -34,6 +38,7 @@ class Splitter:
             return self._around(self._cuts([1 - share])[0], np.inf)
         if self.groups is not None:
             held = self._deal_groups(np.array([1 - share, share]), rng) == 1
+            held = self._sparing_classes(held)
             return np.flatnonzero(~held), np.flatnonzero(held)
         return hold_out(self.n_rows, share, rng, self.strata)
 
@@ -52,6 +57,16 @@ class Splitter:
                 (np.flatnonzero(fold_of != f), np.flatnonzero(fold_of == f)) for f in range(n_folds)
             ]
         return [fold for fold in folds if len(fold[0]) and len(fold[1])]
+
+    def _sparing_classes(self, held: Array) -> Array:
+        """Without the groups of any class that would have no training row, if others remain."""
+        assert self.groups is not None
+        if self.strata is None:
+            return held
+        unseen = np.flatnonzero(~np.isin(self.strata, self.strata[~held]))
+        firsts = unseen[np.unique(self.strata[unseen], return_index=True)[1]]
+        spared = held & ~np.isin(self.groups, self.groups[firsts])
+        return spared if 2 * spared.sum() >= held.sum() else held
 
     def _cuts(self, shares: Array | list[float]) -> Array:
         """The times that have about these shares of the rows before them."""
@@ -85,8 +100,17 @@ class Splitter:
         # Very large groups go first, while the rest can still even things out.
         large = sizes * (sizes > self.n_rows * shares.min() / shares.sum() / 2)
         order = shuffled[np.lexsort((-rarest[shuffled], -large[shuffled]))]
-        sides, side_of = [(0.0, side) for side in range(len(shares))], np.empty(len(sizes), np.intp)
-        for group, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
+        first = order
+        if len(order) > 2 * _DEALT_SINGLY:
+            first = order[np.sort(np.argsort(-sizes[order], kind="stable")[:_DEALT_SINGLY])]
+        sides, side_of = [(0.0, side) for side in range(len(shares))], np.full(len(sizes), -1)
+        for group, size in zip(first.tolist(), sizes[first].tolist(), strict=True):
             fullness, side_of[group] = sides[0]
             heapq.heapreplace(sides, (fullness + size / shares[sides[0][1]], sides[0][1]))
+        if len(rest := order[side_of[order] < 0]):
+            # Multiples of the golden ratio spread evenly over any stretch of the small groups.
+            dealt = np.bincount(side_of[first], sizes[first], len(shares))
+            room = np.cumsum(np.maximum(self.n_rows * shares / shares.sum() - dealt, 0))
+            places = np.arange(len(rest)) * _GOLDEN_RATIO % 1 * room[-1]
+            side_of[rest] = np.searchsorted(room[:-1], places, side="right")
         return side_of[groups]
