@@ -68,6 +68,7 @@ from .learners.trees.cart.forest import RandomForestClassifier as RandomForestCl
 from .learners.trees.cart.forest import RandomForestRegressor as RandomForestRegressor
 from .native.threads import thread_limit as thread_limit
 from .report.tree_plot import plot_tree as plot_tree
+from .selection.bias_variance import bias_variance as bias_variance
 from .selection.by_model import SelectFromModel as SelectFromModel
 from .selection.by_score import SelectKBest as SelectKBest
 from .selection.cross_validation import cross_val_predict as cross_val_predict

@@ -1,42 +1,161 @@
-"""Whether the model underfits or overfits, from its losses on the training rows alone."""
+"""Whether the model underfits or overfits, from its losses on the training rows alone.
 
-import dataclasses
+A gap between training and validation loss proves nothing by itself, since a forest has one however
+well it does; nor does a high loss, which may be noise. So a verdict also needs a remedy that helps.
+"""
+
+import warnings
+from typing import NamedTuple
 
 import numpy as np
 
+from tenfold.core.wording import counted
 from tenfold.workflow.choosing.choose import Choice
+from tenfold.workflow.choosing.shape import Shape
+from tenfold.workflow.diagnosing.comparing import Change, Panel
+from tenfold.workflow.diagnosing.experiments import Experiments
 from tenfold.workflow.diagnosing.records import Diagnosis
+from tenfold.workflow.diagnosing.remedies import Tried, try_remedies
+from tenfold.workflow.diagnosing.study import Study, seconds_for
 from tenfold.workflow.rows import LabelledRows
-from tenfold.workflow.scoring import Outcome, smooth_loss
 
-# Shares of the baseline's loss.
-_LITTLE_LEARNT = 0.25
-_WIDE_GAP = 0.15
+# As shares of the validation loss: a wide gap to the training loss, and a gain worth having.
+_WIDE_GAP = 0.2
+_WORTHWHILE = {"bias": 0.02, "variance": 0.05}
+# As shares of the baseline's loss: a gain worth naming at all, and one that shows overfitting.
+# Nearly every flexible model gains a little from more rows.
+_NOTICEABLE, _MATERIAL = 1e-4, 0.03
+_FEWEST_ROWS, _FEWEST_CLASS_ROWS = 50, 10
+_SAMPLE_ROWS, _SAMPLE_CELLS = 1500, 300_000
+_OPENINGS = {
+    "underfit": "The model underfits.",
+    "overfit": "The model overfits.",
+    "balanced": "The model neither underfits nor overfits much.",
+}
+
+
+class _Fit(NamedTuple):
+    """The chosen model's own losses."""
+
+    skill: Change  # from the baseline's to the validation loss
+    gap: float  # by what share of the validation loss the training loss is lower
+
+    @property
+    def left(self) -> float:
+        """The share of the baseline's loss that remains."""
+        return 1 + self.skill.share
+
+
+def seconds_needed(rows: LabelledRows) -> float:
+    """Roughly what `diagnose` and `explain` take together, on two cores."""
+    return seconds_for(Shape.of(rows))
 
 
 def diagnose(choice: Choice, rows: LabelledRows, seed: int) -> Diagnosis:
-    constant = np.broadcast_to(rows.constant_prediction(), choice.outcome.predicted.shape)
-    some = rows.take(choice.search.tested[:: len(choice.search.tested) // 3000 + 1])
-    baseline_loss = smooth_loss(dataclasses.replace(choice.outcome, predicted=constant))
-    training_loss = smooth_loss(
-        Outcome(some.y, choice.predictor.answer(some.features), some.weight)
+    study, panel = Study.of(choice, rows, seed), Panel.of(rows, choice.search.tested)
+    with warnings.catch_warnings(action="ignore"):
+        experiments = Experiments(study)
+        tried = try_remedies(choice, experiments)
+    fit = _fit(choice, rows, panel, seed)
+    helpful = sorted((each for each in tried if _helps(each, fit)), key=_gain, reverse=True)
+    verdict = _verdict(fit, helpful)
+    return Diagnosis(
+        verdict,
+        " ".join(filter(None, [_opening(verdict, fit), _evidence(fit), _caveat(panel)])),
+        _advice(fit, helpful),
+        [each.remedy for each in tried],
+        [run.point for run in reversed(experiments.by_rows) if run],
+        study.name,
     )
-    validation_loss = smooth_loss(choice.outcome)
-    fitted, carried = (1 - loss / (baseline_loss or 1) for loss in (training_loss, validation_loss))
-    evidence = (
-        f"It removes {max(fitted, 0):.0%} of the baseline's loss on the rows that it learnt from, "
-        f"and {max(carried, 0):.0%} on others."
+
+
+def _fit(choice: Choice, rows: LabelledRows, panel: Panel, seed: int) -> _Fit:
+    """The gap compares the same rows: as the refitted model sees them, and out of fold."""
+    tested, losses = choice.search.tested, panel.judge.row_losses(choice.winner.predictions)
+    count = int(np.clip(_SAMPLE_CELLS / len(rows.features.columns), 300, _SAMPLE_ROWS))
+    some = np.random.default_rng([seed, 12]).permutation(len(tested))[:count]
+    sample, answers = panel.take(some), choice.predictor.answer(rows.features.take(tested[some]))
+    gap = -sample.change(losses[some], sample.judge.row_losses(answers)).share
+    return _Fit(panel.change(panel.baseline, losses), gap)
+
+
+def _gain(tried: Tried) -> float:
+    return -tried.promise.share if tried.promise else 0.0
+
+
+def _helps(tried: Tried, fit: _Fit) -> bool:
+    if tried.promise is None:
+        return False
+    treats, gain = tried.remedy.treats, _gain(tried)
+    # A wide gap is evidence of variance already, so its remedies need less of their own.
+    corroborated = treats == "variance" and fit.gap > _WIDE_GAP
+    is_clear = gain > tried.promise.error if corroborated else tried.promise.high < 0
+    return is_clear and gain > _WORTHWHILE[treats] and gain * fit.left > _NOTICEABLE
+
+
+def _verdict(fit: _Fit, helpful: list[Tried]) -> str:
+    gains = {
+        treats: max((_gain(each) for each in helpful if each.remedy.treats == treats), default=0)
+        for treats in _WORTHWHILE
+    }
+    # Ridding a model of its variance closes half of a narrow gap, and at most all of a wide one.
+    # Only a gain beyond that shows bias.
+    if gains["bias"] > max(fit.gap if fit.gap > _WIDE_GAP else fit.gap / 2, 0):
+        return "underfit"
+    overfits = fit.gap > _WIDE_GAP and gains["variance"] * fit.left > _MATERIAL
+    return "overfit" if overfits else "balanced"
+
+
+def _opening(verdict: str, fit: _Fit) -> str:
+    if fit.skill.high < 0:
+        return _OPENINGS[verdict]
+    if verdict == "balanced":
+        return "The best model does not clearly beat the baseline, which ignores the features."
+    return (
+        f"{_OPENINGS[verdict]} It does not clearly beat the baseline, which ignores the features."
     )
-    if fitted - carried > _WIDE_GAP:
-        return Diagnosis(
-            "overfit",
-            f"The model overfits. {evidence}",
-            "More rows would usually help, and so may leaving out columns that are only noise.",
-        )
-    if fitted < _LITTLE_LEARNT:
-        return Diagnosis(
-            "underfit",
-            f"The model underfits. {evidence}",
-            "Columns that say more about the target would usually help.",
-        )
-    return Diagnosis("balanced", f"The model neither underfits nor overfits much. {evidence}")
+
+
+def _evidence(fit: _Fit) -> str:
+    own, others = (
+        "none" if share < 0.005 else "over 99%" if share > 0.99 else f"{share:.0%}"
+        for share in (1 - fit.left * (1 - fit.gap), 1 - fit.left)
+    )
+    return (
+        f"It removes {own} of the baseline's loss on the rows that it learnt from, and "
+        f"{others} on others."
+    )
+
+
+def _caveat(panel: Panel) -> str:
+    n_units, truth = panel.n_units, panel.judge.truth
+    if n_units < _FEWEST_ROWS:
+        units = counted(n_units, "row" if n_units == len(truth) else "group")
+        return f"With only {units} to validate on, there are too few to tell for sure."
+    if panel.judge.kind == "log":
+        others = len(truth) - int(np.bincount(truth).max())
+        if others < _FEWEST_CLASS_ROWS:
+            rare = counted(others, "validation row")
+            return (
+                f"With only {rare} outside the commonest class, there are too few to tell for sure."
+            )
+    return ""
+
+
+def _advice(fit: _Fit, helpful: list[Tried]) -> str:
+    sentences = [
+        f"{each.action}: {'the last doubling' if each.remedy.name == 'more rows' else each.remedy.name}"
+        f" lowered the loss by {-(each.remedy.change or 0):.0%}"
+        f"{'' if each.promise and each.promise.high < 0 else ', though that may be chance'}."
+        for each in helpful[:2]
+    ]
+    if sentences:
+        return " ".join(sentences)
+    if fit.skill.high >= 0:
+        return "Do not rely on this model. Look for columns that say more about the target, or more rows."
+    if fit.left * _WORTHWHILE["bias"] < _NOTICEABLE:
+        return "There is hardly any loss left to remove."
+    return (
+        "No remedy that was tried promises much. Further columns that say more about the target "
+        "are the likeliest way to improve it."
+    )
