@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from tenfold.core.arrays import Array, Matrix
 
@@ -47,3 +48,9 @@ def cross_fitted_effects(
             test
         ]
     return encoded
+
+
+def one_hot(codes: Array, width: int) -> Matrix:
+    return sparse.csr_array(
+        (np.ones(len(codes)), codes, np.arange(len(codes) + 1)), (len(codes), width)
+    )

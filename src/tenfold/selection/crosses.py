@@ -49,7 +49,7 @@ class FeatureCrosses(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         targets = check_target(self, y, len(matrix), numeric=True, multi_output=True)
         rows = slice(None, None, len(matrix) // _SAMPLE_ROWS + 1)
         sample, targets = matrix[rows], targets.reshape(len(matrix), -1)[rows, :_MOST_TARGETS]
-        residuals, importances = _brief_fit(sample, targets)
+        residuals, importances = brief_fit(sample, targets)
         spreads = [_spread(column) for column in sample.T]
         ranked = [j for j in np.argsort(-importances, kind="stable") if spreads[j]]
         found = []
@@ -83,7 +83,8 @@ class FeatureCrosses(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return tags
 
 
-def _brief_fit(X: Array, targets: Array) -> tuple[Array, Array]:
+def brief_fit(X: Array, targets: Array) -> tuple[Array, Array]:
+    """Each target's residuals after a short boosting run, and the columns' importances."""
     booster = HistGradientBoostingRegressor(
         learning_rate=0.3,
         max_iter=20,

@@ -31,6 +31,7 @@ _MODULES = {
     "tenfold.core.moments": ["Moments"],
     "tenfold.features.target_statistics": ["TargetEffects"],
     "tenfold.learners.trees.layout": ["Trees"],
+    "tenfold.selection.combinations": ["Combination", "CombinationEffects"],
     "tenfold.table.types": ["Format", "JoinFormat"],
     "tenfold.workflow.column_encoders": [
         "CategoryEncoder",

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from tenfold.core.arrays import Array, Matrix
-from tenfold.features.target_statistics import TargetEffects, cross_fitted_effects
+from tenfold.features.target_statistics import TargetEffects, cross_fitted_effects, one_hot
 from tenfold.learners.trees.cart.explaining import FeatureName
 from tenfold.selection.folds import Fold
 from tenfold.table.labels import match_labels
@@ -37,7 +37,7 @@ class Style(NamedTuple):
 
     for_trees: bool  # blanks and any scale are fine
     one_hot: bool
-    expansion: str | None = None  # a key of `expansions.KINDS`
+    expansion: str | None = None  # one of those in expansions.py
     # For learners other than trees: "standard", "soft" to tame the tails, or "pixels" for all alike.
     scaling: str = "standard"
     all_effects: bool = False  # target statistics even for a column of few labels
@@ -46,7 +46,7 @@ class Style(NamedTuple):
 
 class Feature(NamedTuple):
     values: Array
-    role: str = "amount"  # or "indicator", or "category"
+    role: str = "amount"  # or "indicator", "category", or "code"
 
 
 @dataclass(frozen=True)
@@ -203,7 +203,7 @@ class CategoryEncoder:
         position_of[kept] = np.arange(len(kept))
         codes = position_of[column.values]
         effects, own = (
-            training.effects(_one_hot(codes, len(kept) + 1)) if many and len(kept) else (None, None)
+            training.effects(one_hot(codes, len(kept) + 1)) if many and len(kept) else (None, None)
         )
         labels = [column.labels[code] for code in kept]
         encoder = cls(
@@ -220,6 +220,9 @@ class CategoryEncoder:
         n_labels, features = len(self.labels), []
         if effects is not None:
             features = [*map(Feature, effects.T), Feature(np.log1p(self.counts)[codes])]
+            if not self.one_hot:
+                # The rank by count tells labels apart, for combinations with other columns.
+                features.append(Feature(codes, "code"))
         if self.one_hot:
             return features + [Feature(codes == code, "indicator") for code in self._shown]
         if effects is None:
@@ -251,7 +254,11 @@ class CategoryEncoder:
             return names + [
                 FeatureName(f"{column} is {labels[code]}", _NO_YES) for code in self._shown
             ]
-        return names or [FeatureName(column, self.labels)]
+        return (
+            [*names, FeatureName(f"rank by count of {column}")]
+            if names
+            else [FeatureName(column, self.labels)]
+        )
 
 
 def _effect_names(column: str, effects: TargetEffects) -> list[FeatureName]:
@@ -260,12 +267,6 @@ def _effect_names(column: str, effects: TargetEffects) -> list[FeatureName]:
         FeatureName(f"effect {index + 1} of {column}" if count > 1 else f"effect of {column}")
         for index in range(count)
     ]
-
-
-def _one_hot(codes: Array, width: int) -> Matrix:
-    return sparse.csr_array(
-        (np.ones(len(codes)), codes, np.arange(len(codes) + 1)), (len(codes), width)
-    )
 
 
 @dataclass(frozen=True)
@@ -295,7 +296,7 @@ class TextEncoder:
         positions = np.array(
             [position_of.get(word, len(self.words)) for word in vocabulary], np.intp
         )
-        known = (presence @ _one_hot(positions, len(self.words) + 1))[:, :-1]
+        known = (presence @ one_hot(positions, len(self.words) + 1))[:, :-1]
         known.sort_indices()
         return self._features(presence, known, self.effects.apply(known))
 

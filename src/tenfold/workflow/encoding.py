@@ -64,9 +64,9 @@ class TableEncoder:
             encoder = replace(
                 encoder, softened=softened, softener=AsinhScaler().fit(X[:, softened])
             )
-        X = encoder._softened(X)
-        encoder = replace(encoder, expansion=learn_expansion(X, amounts, training))
-        return encoder, Encoded(encoder._expanded(X), np.flatnonzero(roles == "category").tolist())
+        expansion, X = learn_expansion(encoder._softened(X), amounts, training)
+        categorical = np.flatnonzero(roles == "category").tolist()
+        return replace(encoder, expansion=expansion), Encoded(encoder._narrowed(X), categorical)
 
     def encode(self, table: Table) -> Array:
         features = [
@@ -74,7 +74,8 @@ class TableEncoder:
             for name, encoder in self.encoders.items()
             for f in encoder.encode(table.columns[name])
         ]
-        return self._expanded(self._softened(self._standardised(_matrix(features, len(table)))))
+        X = self._softened(self._standardised(_matrix(features, len(table))))
+        return self._narrowed(self.expansion.apply(X) if self.expansion and len(X) else X)
 
     def feature_names(self) -> list[FeatureName]:
         """What each feature stands for, before any expansion."""
@@ -85,8 +86,7 @@ class TableEncoder:
             X[:, self.softened] = self.softener.transform(X[:, self.softened])
         return X
 
-    def _expanded(self, X: Array) -> Array:
-        X = X if self.expansion is None or not len(X) else self.expansion.apply(X)
+    def _narrowed(self, X: Array) -> Array:
         return np.ascontiguousarray(X, np.float32) if self.single else X
 
     def _standardised(self, X: Array) -> Array:

@@ -12,6 +12,7 @@ from tenfold.core.arrays import Array
 from tenfold.features.kernel_map import Nystroem
 from tenfold.features.polynomials import PolynomialFeatures
 from tenfold.features.splines import SplineTransformer
+from tenfold.selection.combinations import CombinationEffects
 from tenfold.selection.crosses import FeatureCrosses
 from tenfold.workflow.column_encoders import Training
 
@@ -30,9 +31,11 @@ class Expansion:
     reach: float  # they are first held within this of 0
     scale: float  # weighs the new features against the old under the penalty
 
-    def apply(self, X: Array) -> Array:
-        new = self.transformer.transform(np.clip(X[:, self.columns], -self.reach, self.reach))
-        out = np.empty((len(X), X.shape[1] + new.shape[1]))
+    def apply(self, X: Array, new: Array | None = None) -> Array:
+        """X and its new features, which training rows may bring with them."""
+        if new is None:
+            new = self.transformer.transform(np.clip(X[:, self.columns], -self.reach, self.reach))
+        out = np.empty((len(X), X.shape[1] + new.shape[1]), order="C" if new.shape[1] > 30 else "F")
         out[:, : X.shape[1]] = X
         np.multiply(new, self.scale, out=out[:, X.shape[1] :])
         return out
@@ -47,14 +50,28 @@ def most_features(n_rows: int) -> int:
     return int(np.clip(_CELLS / n_rows, _FEWEST_FEATURES, _MOST_FEATURES))
 
 
-def learn_expansion(X: Array, amounts: Array, training: Training) -> Expansion | None:
-    """None if the style asks for none, or no feature suits it."""
-    if training.style.expansion is None:
-        return None
-    budget = most_features(len(X))
+def learn_expansion(X: Array, amounts: Array, training: Training) -> tuple[Expansion | None, Array]:
+    """It is None if the style asks for none, or no feature suits it. The rows come expanded."""
+    kind = training.style.expansion
+    if kind == "combinations":
+        effects, own = CombinationEffects.learn(
+            X, training.targets, training.weight, training.folds
+        )
+        combining = Expansion(np.arange(X.shape[1]), effects, math.inf, 1.0)
+        return combining, combining.apply(X, own)
     sample = slice(None, None, len(X) // _SAMPLE_ROWS + 1)
-    learn = KINDS[training.style.expansion]
-    return learn(X[sample], amounts, training.targets[sample], budget, training.splitter.seed)
+    expansion = (
+        None
+        if kind is None
+        else _KINDS[kind](
+            X[sample],
+            amounts,
+            training.targets[sample],
+            most_features(len(X)),
+            training.splitter.seed,
+        )
+    )
+    return expansion, X if expansion is None else expansion.apply(X)
 
 
 def _products(X: Array, amounts: Array, targets: Array, budget: int, seed: int) -> Expansion:
@@ -104,7 +121,7 @@ def _most_relevant(X: Array, columns: Array, targets: Array, count: int) -> Arra
     return np.sort(columns[np.argsort(-scores, kind="stable")[:count]])
 
 
-KINDS: dict[str, Callable[[Array, Array, Array, int, int], Expansion | None]] = {
+_KINDS: dict[str, Callable[[Array, Array, Array, int, int], Expansion | None]] = {
     "polynomial": _products,
     "spline": _curves,
     "kernel": _landmarks,

@@ -212,9 +212,8 @@ def boosting(
 ) -> Candidate:
     """`leaves` and `smallest_leaf` are for 10,000 rows. The rate is the lowest that time allows."""
     shape, size = at.shape, at.shape.n_rows / 10_000
-    style = Style(
-        True, labels == "one-hot", "crosses" if crosses else None, all_effects=labels == "effects"
-    )
+    expansion = "crosses" if crosses else "combinations" if labels == "effects" else None
+    style = Style(True, labels == "one-hot", expansion, all_effects=labels == "effects")
     leaves = max(min(leaves, 4), round(leaves * size**0.4 / shape.n_outputs**0.2))
     per_round = costs.boosting_round(shape, style, leaves, settings.get("subsample", 1))
     most = _PILOT_ROUNDS if pilot else _MOST_ROUNDS

@@ -17,6 +17,7 @@ def width(shape: Shape, style: Style) -> int:
     added = {
         None: 0,
         "crosses": 10,
+        "combinations": 6,
         "kernel": most,
         "polynomial": min(most, plain * (plain + 1) // 2),
         "spline": min(most, 11 * shape.n_amounts),
@@ -31,6 +32,9 @@ def encoding(shape: Shape, style: Style) -> float:
     per_cell = 4e-9 if style.for_trees else 25e-9 if style.scaling == "soft" else 12e-9
     special = {
         "crosses": 0.02 + min(n, 6000) * (8e-6 + 1e-7 * w * min(shape.n_outputs, 3)),
+        "combinations": 0.02
+        + min(n, 20_000) * (4e-6 + 1e-7 * w * min(shape.n_outputs, 3))
+        + n * 2e-6,
         "kernel": w**3 * 3e-10 + n * w * w * 5e-11,
     }
     return (

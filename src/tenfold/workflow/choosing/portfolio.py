@@ -22,7 +22,6 @@ _NEEDS: dict[str, Callable[[Shape], bool]] = {
     "classes": lambda shape: shape.n_classes > 0,
     "curves": lambda shape: shape.n_amounts > 0,
     "pairs": lambda shape: shape.n_amounts > 1,
-    "labels": lambda shape: shape.n_categories > 0,
     "skew": lambda shape: shape.is_skewed,
 }
 
@@ -82,9 +81,9 @@ ENTRIES = {
     "poisson": _boosting(
         "Poisson loss", 0.2, "skew", 32, 10, 0.4, 0.0, loss="poisson", max_thresholds=32
     ),
-    "small": _boosting("small trees", 0.16, "", 8, 10, 0.3, 1.0, labels="one-hot"),
+    "small": _boosting("small trees", 0.16, "", 9, 5, 0.3, 1.0, labels="one-hot", subsample=1.0),
     "effects": _boosting(
-        "label effects", 0.18, "labels", 20, 10, 0.3, 5.0, labels="effects", max_thresholds=8
+        "label effects", 0.2, "", 16, 10, 0.3, 5.0, labels="effects", max_thresholds=32
     ),
     "extra": _entry("extra trees", "forest", 0.14, stem="ExtraTrees", features=0.5),
     "network": _network("", "", 3, 128, 0.006, 0.04),
@@ -92,6 +91,7 @@ ENTRIES = {
     "lasso": _entry("lasso", "lasso", 0.04),
     "large": _boosting("large trees", 0.22, "", 80, 5, 0.3, 3.0),
     "smooth": _boosting("smooth", 0.2, "", 24, 5, 0.5, 3.0, max_thresholds=2),
+    "cautious": _boosting("cautious", 0.16, "", 16, 20, 0.2, 30.0, labels="one-hot", subsample=1.0),
     "wide svm": _entry("SVM, wide kernel", "svm", 0.1, narrowness=0.2),
     "quadratic": _entry("quadratic discriminant", "bayes", 0.02, "classes", kind="quadratic"),
     "relu": _network(
@@ -116,8 +116,18 @@ ENTRIES = {
 _OPENINGS = {
     "small": ("linear", "splines", "lasso", "wide svm", "svm", "pilot", "extra", "quadratic"),
     "classes": ("linear", "knn", "network", "svm", "steps", "pilot", "extra"),
-    "long": ("linear", "pilot", "crossed", "large", "steps"),
-    "labels": ("linear", "pilot", "splines", "steps", "small", "effects", "poisson", "crossed"),
+    "long": ("linear", "pilot", "crossed", "effects", "large", "steps"),
+    "labels": (
+        "linear",
+        "pilot",
+        "splines",
+        "small",
+        "effects",
+        "steps",
+        "poisson",
+        "crossed",
+        "cautious",
+    ),
     "numbers": (
         "linear",
         "pilot",

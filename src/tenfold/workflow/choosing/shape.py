@@ -39,7 +39,7 @@ class Shape(NamedTuple):
             elif kind == "number":
                 sizes.append((count > 2, 0, 0, 1, 1, min(count, 255)))
             elif count > MOST_PLAIN_LABELS:
-                sizes.append((0, 1, 1, n_effects + 1, n_effects + 33, 255 * (n_effects + 1)))
+                sizes.append((0, 1, 1, n_effects + 2, n_effects + 33, 255 * (n_effects + 2)))
             else:
                 sizes.append((0, count > 2, 0, 1, count, 3 * count))
         y = rows.y
