@@ -26,7 +26,10 @@ def covered(model, rows):
     ("n_idle", "options"), [(2, {}), (60, {}), (2, {"refit_all": True}), (2, {"time_column": "t"})]
 )
 def test_ranges_cover_nine_rows_in_ten_within_each_region(n_idle, options, tmp_path, rng):
-    train, new = (uneven(n, n, n_idle).assign(t=rng.random(n)) for n in (6000, 10_000))
+    # By time, only two thirds of the training rows are out of fold.
+    n_rows = 9000 if "time_column" in options else 6000
+    train, new = (uneven(n, n, n_idle).assign(t=rng.random(n)) for n in (n_rows, 10_000))
+    new["t"] += 1 if "time_column" in options else 0
     result = fit(train, out=tmp_path, **options)
     inside = covered(tenfold.load(tmp_path / "model.tenfold"), new)
     assert inside.mean() == pytest.approx(0.9, abs=0.025)

@@ -23,7 +23,7 @@ _FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 200, 20_000, 30
 # From here on, one split has rows enough on both sides, and its margins are exact.
 _ROWS_FOR_ONE_SPLIT = 3000
 # A share of the typical error that is added to each, so that a lucky hit has a finite logarithm.
-_LEAST_ERROR = 0.05
+_LEAST_ERROR = 0.01
 # In standard errors of the gain over a constant width.
 _BEYOND_NOISE = 1.5
 
