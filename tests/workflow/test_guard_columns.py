@@ -118,6 +118,12 @@ def test_an_honest_column_stays(name, rng):
     assert not dropped(pd.DataFrame({name: x, "other": rng.random(N), "y": y}))
 
 
+def test_few_rows_in_order_prove_nothing(rng):
+    dose = np.linspace(1, 9, 40)
+    frame = pd.DataFrame({"dose": dose, "a": rng.random(40), "y": dose**2 + rng.normal(0, 0.1, 40)})
+    assert dropped(frame.assign(c=np.log(frame["y"]))) == {"c"}
+
+
 def test_measurements_that_separate_classes_stay():
     iris = load_iris(as_frame=True).frame
     assert not dropped(iris.assign(target=iris["target"] == 0), "target")

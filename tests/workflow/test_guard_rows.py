@@ -76,6 +76,13 @@ def test_discrete_columns_repeat_by_chance(n_columns, target, rng):
     assert len(recipe.parts.test_rows(recipe.features, recipe.options)) == 500
 
 
+def test_a_table_that_is_appended_twice_shows_through_chance_repeats(rng):
+    frame = pd.DataFrame(rng.geometric(0.7, (3000, 7))).add_prefix("x")
+    frame["y"] = rng.integers(2, size=3000)
+    assert "duplicates" not in kinds(prepared(frame)[0].parts.findings)
+    assert "duplicates" in kinds(prepared(pd.concat([frame, frame]))[0].parts.findings)
+
+
 def test_every_class_keeps_a_training_row_among_copies(rng):
     frame = noise(rng).assign(y=np.r_[np.arange(2, 22), np.arange(280) % 2])
     assert len(prepared(pd.concat([frame, frame[:100]]), task="classification")[1].labels) == 22

@@ -8,10 +8,9 @@ from tenfold.table.labels import as_labels
 from tenfold.table.types import Table
 from tenfold.workflow.guard.opinions import Opinions, flags
 from tenfold.workflow.guard.restating import Restatements
-from tenfold.workflow.guard.sampling import sample_rows
 from tenfold.workflow.guard.strength import strengths
 from tenfold.workflow.guard.sums import find_sum
-from tenfold.workflow.guard.trial import narrowed, sampled, try_out
+from tenfold.workflow.guard.trial import narrowed, sample_sparing_classes, sampled, try_out
 from tenfold.workflow.options import FitOptions
 from tenfold.workflow.partition import Partition
 from tenfold.workflow.recipe import Recipe
@@ -34,7 +33,7 @@ def guard_columns(parts: Partition, options: FitOptions) -> Verdict:
     if options.image is not None:
         return names, findings
     classes = as_labels(table.columns[roles.target])[1] if parts.classification else None
-    sample = table.take(sample_rows(len(table), _SAMPLE_ROWS, options.seed, classes))
+    sample = table.take(sample_sparing_classes(len(table), _SAMPLE_ROWS, classes))
     kept = roles.kept(table, options)
     names, restated = _without_restatements(parts, sample, names, kept)
     names, summed = _without_sums(parts, sample, names, kept, options)
@@ -70,7 +69,8 @@ def _without_sums(
     kept: Collection[str | None],
     options: FitOptions,
 ) -> Verdict:
-    target, findings = sample.columns[parts.roles.target], []
+    target = sample.columns[parts.roles.target]
+    findings: list[Finding] = []
     for _ in range(_MOST_SUMS if target.levels is None else 0):
         if (found := find_sum(sample, names, target.values)) is None:
             break

@@ -9,11 +9,12 @@ from scipy.sparse.csgraph import connected_components
 from tenfold.core.arrays import Array
 from tenfold.table.types import Column, Table
 from tenfold.workflow.guard.identifiers import are_whole, identifier_kind, is_nearly_distinct
+from tenfold.workflow.sampling import sample_rows
 
 # A row that makes up more of the table than this is a common case, such as all zeros.
 _COMMON_SHARE, _COMMON_ROWS = 0.05, 10
 # Repeats are left alone if chance accounts for this share of them.
-_CHANCE_SHARE = 0.25
+_CHANCE_SHARE = 0.35
 _SAMPLE_ROWS, _TRIED_COLUMNS = 2000, 6
 _LARGEST_MERGED_SHARE = 0.5
 
@@ -90,7 +91,9 @@ def _has_copies(table: Table, features: tuple[str, ...], target: str) -> bool:
     n_pairs = _n_equal_pairs(hashes[rows])
     if not n_pairs or len(rows) < len(table) / 2:
         return False
-    sample = rows[np.random.default_rng(0).permutation(len(rows))[:_SAMPLE_ROWS]]
+    if _favour_a_count(counts):
+        return True
+    sample = rows[sample_rows(len(rows), _SAMPLE_ROWS)]
     n_sampled_pairs = len(sample) * (len(sample) - 1) / 2
     agreement = {
         name: _n_equal_pairs(table.columns[name].take(sample).values) / n_sampled_pairs
@@ -102,6 +105,16 @@ def _has_copies(table: Table, features: tuple[str, ...], target: str) -> bool:
             n_near = _n_equal_pairs((hashes - _hashes(table.columns[name]))[rows]) - n_pairs
             by_chance.append(n_near * q / (1 - q))
     return bool(max(by_chance) < _CHANCE_SHARE * n_pairs)
+
+
+def _favour_a_count(counts: Array) -> bool:
+    """Whether too many rows occur exactly k times, as they do in a table that was appended twice.
+
+    By chance, the numbers of rows that occur k times obey k N[k]² ≤ (k + 1) N[k - 1] N[k + 1].
+    """
+    n, k = np.bincount(counts, minlength=7)[:7], np.arange(2, 6)
+    low, high = np.maximum(n - 3 * np.sqrt(n), 0), n + 3 * np.sqrt(n) + 3
+    return bool((k * low[k] ** 2 > (k + 1) * high[k - 1] * high[k + 1]).any())
 
 
 def merge_groups(groups: Array, copies: Array) -> Array | None:

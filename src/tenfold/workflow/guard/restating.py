@@ -19,7 +19,7 @@ from tenfold.table.types import Column
 _TYPOS, _TYPOS_AMONG_MANY, _MANY = 0.025, 0.06, 200
 # Nor may they be more than this share of the rows outside the commonest value.
 _TYPOS_AMONG_RARE = 0.25
-_FEWEST_ORDERED_ROWS, _FEWEST_AMOUNTS, _FEWEST_BAND_ROWS = 20, 10, 8
+_FEWEST_ORDERED_ROWS, _FEWEST_FINE_ROWS, _FEWEST_AMOUNTS, _FEWEST_BAND_ROWS = 20, 60, 10, 8
 _NATS_BEYOND_CHANCE = 4.0
 
 
@@ -88,10 +88,10 @@ class Restatements:
         correlation = _correlation(x.codes, y.codes)
         if abs(correlation) < 0.15:
             return False
-        if len(x.codes) < _FEWEST_ORDERED_ROWS:
-            # So few rows are often in order by honest means, but never on one straight line.
-            is_line = abs(_correlation(x.values, y.values)) > 1 - 1e-10
-            return is_line and len(y.counts) > 4
+        is_fine = len(x.counts) > len(x.codes) / 2
+        if len(x.codes) < (_FEWEST_FINE_ROWS if is_fine else _FEWEST_ORDERED_ROWS):
+            # So few rows are often in order by honest means, but never on one exact curve.
+            return len(y.counts) > 4 and _is_exact_curve(x.values, y.values)
         codes = x.codes if correlation > 0 else x.codes.max() - x.codes
         order = np.lexsort((codes, y.codes))
         chain = order[_longest_rise(codes[order].tolist())]
@@ -108,6 +108,13 @@ def _correlation(x: Array, y: Array) -> float:
     with np.errstate(all="ignore"):
         x, y = x - x.mean(), y - y.mean()
         return float(np.sum(x * y) / np.sqrt(np.sum(x * x) * np.sum(y * y)))
+
+
+def _is_exact_curve(x: Array, y: Array) -> bool:
+    """Whether they make a straight line on plain or logarithmic axes."""
+    with np.errstate(all="ignore"):
+        xs, ys = ((values, np.log(values), np.log1p(values)) for values in (x, y))
+    return any(abs(_correlation(*pair)) > 1 - 1e-7 for pair in itertools.product(xs, ys))
 
 
 def _n_off_the_mode(given: _Ranked, other: _Ranked) -> int:

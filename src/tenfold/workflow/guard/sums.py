@@ -44,7 +44,7 @@ def find_sum(table: Table, names: list[str], y: Array) -> Sum | None:
         errors = np.abs(y - constant - X[:, picks] @ coefficients)
         sizes = np.abs(coefficients) * X[:, picks].std(axis=0)
         parts = np.sort(picks[sizes > max(np.median(errors), 1e-6 * spread)])
-        complete = ~blanks[:, parts].any(axis=1)
+        complete = blanks[:, parts].sum(axis=1) == 0
         if not 2 <= len(parts) <= _MOST_PICKS or not complete.any():
             return None
         if len(parts) <= _MOST_PARTS:

@@ -9,13 +9,13 @@ import numpy as np
 
 from tenfold.core.arrays import Array
 from tenfold.selection.folds import Fold
-from tenfold.workflow.guard.sampling import sample_rows
 from tenfold.workflow.probe import out_of_fold, quick_booster
 from tenfold.workflow.rows import LabelledRows
+from tenfold.workflow.sampling import sample_rows
 from tenfold.workflow.scoring import Outcome, smooth_loss
 
 _ROWS, _FEWEST_ROWS, _MOST_COLUMNS = 6000, 1000, 40
-_ENOUGH_TESTED_ROWS = 2500
+_LARGE_ROWS, _MANY_CLASSES = 3750, 30
 
 
 class Trial(NamedTuple):
@@ -33,10 +33,20 @@ def sample_size(rows: LabelledRows) -> int:
     return max(_FEWEST_ROWS, int(_ROWS / max(1, rows.n_classes / 4)))
 
 
+def sample_sparing_classes(n_rows: int, size: int, classes: Array | None) -> Array:
+    """About `size` rows, in order. A rare class keeps enough of its rows to be judged."""
+    rows = sample_rows(n_rows, size)
+    if classes is None or len(rows) == n_rows:
+        return rows
+    counts = np.maximum(np.bincount(classes), 1)
+    extra_share = (size / 10 / len(counts) / counts)[classes]
+    return np.union1d(rows, np.flatnonzero(np.random.default_rng(1).random(n_rows) < extra_share))
+
+
 def sampled(rows: LabelledRows) -> tuple[Array, LabelledRows]:
     """Some rows' positions, and those rows. Rare classes get more rows, and less weight."""
     classes = rows.y if rows.n_classes else None
-    chosen = sample_rows(len(rows.y), sample_size(rows), rows.splitter.seed, classes)
+    chosen = sample_sparing_classes(len(rows.y), sample_size(rows), classes)
     sample = rows.take(chosen)
     if classes is None or len(chosen) == len(classes):
         return chosen, sample
@@ -66,7 +76,8 @@ def try_out(rows: LabelledRows) -> Trial | None:
 
 def _folds(rows: LabelledRows) -> list[Fold]:
     """By time or not, each trains on about two thirds of the rows."""
+    is_large = len(rows.y) * max(1, rows.n_classes / 4) > _LARGE_ROWS
+    n_used = 1 if rows.n_classes > _MANY_CLASSES else 2 if is_large else 3
     if rows.splitter.times is not None:
-        return rows.splitter.folds(4)[-2:]
-    is_large = len(rows.y) * max(1, rows.n_classes / 4) > 1.5 * _ENOUGH_TESTED_ROWS
-    return rows.splitter.folds(3)[: 2 if is_large else 3]
+        return rows.splitter.folds(4)[-min(n_used, 2) :]
+    return rows.splitter.folds(3)[:n_used]
