@@ -1,6 +1,7 @@
 import dataclasses
 import html
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -45,11 +46,22 @@ def new_axes():
 @pytest.mark.parametrize("name", ["binary", "multiclass", "regression"])
 def test_the_first_screen_holds_the_verdict(request, with_text, name):
     result = request.getfixturevalue(name)
-    first = html.unescape(render(result).partition("<nav>")[0])
+    first = html.unescape(re.sub("</?code>", "", render(result).partition("<nav>")[0]))
     for words in (result.plain_words, result.headline, result.diagnosis.advice, result.range_words):
         assert words in first
     for section in ("scores", "columns", "worst", "remedies", "leaderboard", "table", "reproduce"):
         assert f'id="{section}"' in render(with_text(result, "text"))
+
+
+def test_the_plain_words_follow_the_job(customers):
+    quick = {"drop": "value", "models": "linear", "folds": 2}
+    screening = tenfold.fit(customers, "left", min_recall=0.8, **quick)
+    assert f"It finds {percent(screening.evaluation.scores['recall'][0])}" in screening.plain_words
+    assert screening.evaluation.decision in html.unescape(render(screening)).partition("<nav>")[0]
+    ranking = tenfold.fit(customers, "left", metric="precision_at_k", k=10, **quick)
+    assert (
+        f"10 test rows that it ranks highest, {percent(ranking.test_score)}" in ranking.plain_words
+    )
 
 
 def test_empty_records_leave_no_empty_section(binary):

@@ -19,7 +19,7 @@ def learning_curve(curve: Sequence[CurvePoint], task: str) -> Chart:
         "Learning curve",
         Axis.of_numbers("Rows learnt from", np.r_[0, rows]),
         Axis.of_numbers(
-            "Squared error" if task == "regression" else "Log loss", np.r_[0, training, high]
+            "Squared error" if task == "regression" else "Log loss", np.r_[training, low, high]
         ),
         [
             Series.whiskers(rows, low, high),

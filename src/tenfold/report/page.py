@@ -6,6 +6,7 @@ import platform
 from importlib import metadata, resources
 from typing import Any
 
+import numpy as np
 from markupsafe import Markup
 
 from tenfold.report import class_charts, insight_charts, value_charts
@@ -52,6 +53,10 @@ def _errors(outcome: Outcome) -> dict[str, Any]:
     """The charts, and whichever of the matrix and the slider suits the task."""
     parts: dict[str, Any] = {"confusion": None, "stops": None, "charts": {}}
     if outcome.predicted.ndim == 1:
+        sizes = np.quantile(
+            abs(outcome.truth - outcome.predicted), [0.5, 0.9, 1], method="inverted_cdf"
+        )
+        parts["error_sizes"] = dict(zip(("Half", "Nine in ten", "All"), sizes, strict=True))
         draw = [
             value_charts.actual_against_predicted,
             value_charts.residuals,
@@ -87,8 +92,8 @@ def _score_axis(scored: list[Standing]) -> Axis:
 
 
 def _remedy_axis(remedies: list[Remedy]) -> Axis:
-    """A remedy that more than doubles the loss runs off the end."""
-    ends = [min(x, 1) for r in remedies for x in (r.change or 0, *(r.interval or ()))]
+    """A remedy that adds more than half to the loss runs off the end."""
+    ends = [min(x, 0.5) for r in remedies for x in (r.change or 0, *(r.interval or ()))]
     return Axis.of_numbers("", [-0.02, 0.02, *ends], percent=True, n=3)
 
 

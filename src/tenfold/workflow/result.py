@@ -111,6 +111,12 @@ class Result:
                 f"On the {rows}, it misses {name} by {error} on average, against {baseline} "
                 f"{guessing}."
             )
+        if self.metric == "precision_at_k":
+            right, baseline = map(percent, scores[self.metric])
+            return (
+                f"Of the {self.model.k:,} {rows} that it ranks highest, {right} are right, against "
+                f"{baseline} of rows picked at random."
+            )
         outcome = self.evaluation.outcome
         if target.positive is None or outcome.threshold is None or not outcome.ranking[0].any():
             right, baseline = map(percent, scores["accuracy"])
