@@ -40,8 +40,8 @@ def _say_labelled(*lines: tuple[str, str]) -> None:
 
 
 def _leading_columns(result: Result) -> str:
-    """Those whose importance stands clear of its own noise."""
-    names = [e.column for e in result.insights.effects if e.importance > 2 * e.error]
+    """Those whose importance exceeds its standard error."""
+    names = [e.column for e in result.insights.effects if e.importance > e.error]
     return ", ".join(map(excerpt, names[:_COLUMNS_SHOWN]))
 
 
