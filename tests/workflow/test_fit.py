@@ -129,6 +129,8 @@ def test_groups_do_not_leak(rng):
     frame = pd.DataFrame(
         {"person": person, "x": rng.random(120)[person], "y": rng.normal(size=120)[person]}
     )
+    # Exact copies would stay together even without a group.
+    frame["y"] += rng.normal(0, 0.05, 600)
     assert fit(frame, "y", drop="person", metric="r2", models="forest").test_score > 0.7
     grouped = fit(frame, "y", group="person", metric="r2", models="forest")
     assert max(grouped.cv_score, grouped.test_score) < 0.15
