@@ -67,6 +67,7 @@ from .learners.trees.cart.forest import ExtraTreesRegressor as ExtraTreesRegress
 from .learners.trees.cart.forest import RandomForestClassifier as RandomForestClassifier
 from .learners.trees.cart.forest import RandomForestRegressor as RandomForestRegressor
 from .native.threads import thread_limit as thread_limit
+from .report import plots as plots
 from .report.tree_plot import plot_tree as plot_tree
 from .selection.bias_variance import bias_variance as bias_variance
 from .selection.by_model import SelectFromModel as SelectFromModel

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import time
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,6 +32,7 @@ def fit(
     out: str | os.PathLike[str] | None = None,
     force: bool = False,
     progress: Progress | None = None,
+    started: float | None = None,
     **options: Any,
 ) -> Result:
     """Hold out test rows, compare models by cross-validation, refit the best, and test it once.
@@ -42,22 +44,26 @@ def fit(
     out : a folder for the model file, the report and result.json. By default nothing is written.
     force : whether `out` may replace an earlier run
     progress : called with what is being done, and the share of the run that is done
+    started : the `time.monotonic()` from which `time` counts. By default, now.
     **options
         Those of `tenfold fit`, with underscores: task, metric, k, positive, holdout, test,
         refit_all, folds, group, time_column, drop, keep, weight, models, simple, time, image,
-        flip, seed, threads; and for
+        flip, min_recall, min_precision, seed, threads; and for
         reading: kind (a dict), join, on, sheet, separator, encoding, header_row, footer_rows,
         decimal, date_order, case, blank, not_blank.
 
     Raises `InputError` for a table or an option that cannot be used.
     """
+    started = time.monotonic() if started is None else started
+    from tenfold.report.notebook import ShownResult
     from tenfold.workflow.run import run
 
     settings = FitOptions(target=target, **options)
     if out is not None:
         outputs.check_run_folder(Path(out), force, paths_in([data, settings.test, *settings.join]))
     with thread_limit(settings.threads), serial_blas:
-        result = run(data, settings, progress or (lambda *_: None))
+        found = run(data, settings, progress or (lambda *_: None), time.monotonic() - started)
+        result = ShownResult(**vars(found))
         return result if out is None else write_run(result, Path(out))
 
 

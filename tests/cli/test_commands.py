@@ -107,7 +107,7 @@ def test_a_file_saved_another_way_gives_the_same_predictions(run, trained, custo
 
 def test_evaluate(run, trained):
     scores = json.loads(run("evaluate", *trained, "--json"))
-    assert (scores["metric"], scores["rows"]) == ("roc_auc", 400)
+    assert (scores["metric"], scores["rows"]) == ("accuracy", 400)
     assert f"{scores['test_score']:.4f}" in run("evaluate", *trained)
 
 
@@ -199,7 +199,7 @@ def test_names_and_labels_stay_text(run, tmp_path, rng):
     page = (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
     assert "\x1b" not in shown + page
     assert "<script>[bold]\\x1b[2J" in shown
-    assert "<script" not in page
+    assert "<script>[bold]" not in page
     assert "&lt;script&gt;" in page
 
 

@@ -58,6 +58,12 @@ def test_a_flexible_model_on_few_noisy_rows_overfits(models, rng):
     assert last.training_loss < 0.7 * last.validation_loss
 
 
+def test_a_classifier_that_learns_noise_overfits_though_no_remedy_is_proven(rng):
+    X = rng.normal(size=(100, 60))
+    result = fit(X, X[:, 0] + X[:, 1] + 1.5 * rng.normal(size=100) > 0, "forest")
+    assert result.diagnosis.verdict == "overfit"
+
+
 @pytest.mark.parametrize("noise", [0, 0.1, 1, 5])
 def test_the_right_model_is_balanced_however_noisy(noise, rng):
     X = rng.normal(size=(800, 4))

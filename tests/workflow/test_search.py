@@ -107,7 +107,7 @@ def test_more_time_is_put_to_use_and_the_least_still_gives_a_model(curved, ticks
 @pytest.mark.parametrize("presses", [1, 2])
 def test_ctrl_c_finishes_with_the_best_so_far_and_a_second_stops(presses, curved):
     def press(step, _):
-        for _ in range(presses * step.endswith("lasso")):
+        for _ in range(presses * step.endswith("SVM")):
             os.kill(os.getpid(), signal.SIGINT)
 
     if presses == 2:
@@ -117,7 +117,7 @@ def test_ctrl_c_finishes_with_the_best_so_far_and_a_second_stops(presses, curved
     result = fit(curved, "y", progress=press, folds=2)
     assert {each.model for each in result.leaderboard if each.status == "scored"} <= {
         "linear model",
-        "splines",
+        "boosting, first pass",
         "blend of 2 models",
     }
     assert "interrupted" in [finding.kind for finding in result.findings]

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,10 +24,7 @@ _NOTES_OF_A_KIND = 3
 
 
 def fit(data: Any, out: Path | None, force: bool, as_json: bool, options: dict[str, Any]) -> None:
-    if options.get("time", 0) > 0:
-        # The budget covers starting up too.
-        options["time"] = max(options["time"] - (time.monotonic() - STARTED), 1e-3)
-    show(run_into_folder(api.fit, data, out, force, options), as_json)
+    show(run_into_folder(api.fit, data, out, force, options | {"started": STARTED}), as_json)
 
 
 def demo(out: Path | None, force: bool, as_json: bool) -> None:

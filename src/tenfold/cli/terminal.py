@@ -43,9 +43,7 @@ def note(text: str) -> None:
     _print(_notes, text, "", "")
 
 
-on_first_compile(
-    lambda: note("Compiling for this machine. This happens once, and takes up to half a minute.")
-)
+on_first_compile(lambda: note("Compiling for this machine. This happens once."))
 
 
 def say_findings(title: str, findings: Sequence[Finding]) -> None:

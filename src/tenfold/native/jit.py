@@ -4,6 +4,7 @@ A kernel releases the GIL, allocates nothing and checks no bounds: its caller pa
 and scratch arrays, and vouches for every index. It is compiled on first use and cached on disk.
 """
 
+import contextlib
 import functools
 import hashlib
 import os
@@ -15,7 +16,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import event
+from filelock import FileLock
+from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -43,7 +45,7 @@ def kernel(function: F) -> F:
         # Numba reads this setting here, once; other users of Numba keep their own.
         theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
-            compiled.enable_caching()
+            compiled._cache = _Cache(function)
         finally:
             numba.config.CACHE_DIR = theirs
     return cast(F, compiled)
@@ -59,18 +61,12 @@ def inline(function: F) -> F:
     return cast(F, numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function))
 
 
-def on_first_compile(announce: Callable[[], None]) -> None:
-    """Call `announce` once, as soon as a kernel turns out to be missing from the cache."""
-    once = functools.cache(announce)
+class _Cache(FunctionCache):
+    """Two processes that wrote at once could file one's code under the other's signature."""
 
-    class Listener(event.Listener):
-        def on_start(self, _: event.Event) -> None:
-            once()
-
-        def on_end(self, _: event.Event) -> None:
-            pass
-
-    event.register("numba:compile", Listener())
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(OSError), FileLock(Path(self.cache_path, "lock")):
+            super().save_overload(signature, compiled)
 
 
 @functools.cache

@@ -30,7 +30,7 @@ class Combination:
 
 @dataclass(frozen=True)
 class CombinationEffects:
-    """Finds what trees cannot: an identifier written as a number, or a shop's way with a product."""
+    """Finds what trees cannot: a label written as a number, or a shop's way with a product."""
 
     combinations: list[Combination]
 
@@ -88,7 +88,7 @@ def _telling(X: Array, targets: Array) -> list[tuple[int, int]]:
 
 
 def _agreement(cells: Array, residuals: Array) -> float:
-    """The sum of products of two residuals in the same cell, in its standard errors under chance."""
+    """The sum of products of two residuals in the same cell, in standard errors."""
     total = variance = 0.0
     damping = 1 / (np.bincount(cells) + 10)
     for each in residuals:

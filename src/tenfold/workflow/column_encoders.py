@@ -38,7 +38,7 @@ class Style(NamedTuple):
     for_trees: bool  # blanks and any scale are fine
     one_hot: bool
     expansion: str | None = None  # one of those in expansions.py
-    # For learners other than trees: "standard", "soft" to tame the tails, or "pixels" for all alike.
+    # Unless for trees: "standard", "soft" to tame the tails, or "pixels" for all alike.
     scaling: str = "standard"
     all_effects: bool = False  # target statistics even for a column of few labels
     single: bool = False  # float32

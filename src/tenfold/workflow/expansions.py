@@ -9,16 +9,18 @@ from typing import Any
 import numpy as np
 
 from tenfold.core.arrays import Array
+from tenfold.core.association import bins_of, explained
 from tenfold.features.kernel_map import Nystroem
 from tenfold.features.polynomials import PolynomialFeatures
 from tenfold.features.splines import SplineTransformer
 from tenfold.selection.combinations import CombinationEffects
 from tenfold.selection.crosses import FeatureCrosses
 from tenfold.workflow.column_encoders import Training
+from tenfold.workflow.sampling import sample_rows
 
 _MOST_FEATURES, _FEWEST_FEATURES, _CELLS = 600, 60, 2.5e7
 _SAMPLE_ROWS = 20_000
-_RELEVANCE_BINS = 8
+_RELEVANCE_ROWS = 3000
 _FEWEST_CURVE_VALUES = 5
 # Products are of values held within this many deviations, so that no outlier is squared.
 _PRODUCT_REACH = 3.0
@@ -59,7 +61,7 @@ def learn_expansion(X: Array, amounts: Array, training: Training) -> tuple[Expan
         )
         combining = Expansion(np.arange(X.shape[1]), effects, math.inf, 1.0)
         return combining, combining.apply(X, own)
-    sample = slice(None, None, len(X) // _SAMPLE_ROWS + 1)
+    sample = sample_rows(len(X), _SAMPLE_ROWS)
     expansion = (
         None
         if kind is None
@@ -110,14 +112,9 @@ def _most_relevant(X: Array, columns: Array, targets: Array, count: int) -> Arra
     """Those whose bins explain most of the targets' variance, so that a curve counts too."""
     if len(columns) <= count:
         return columns
-    centred, shares = targets - targets.mean(axis=0), np.linspace(0, 1, _RELEVANCE_BINS + 1)
-
-    def explained(x: Array) -> float:
-        bins = np.searchsorted(np.quantile(x, shares[:-1]), x)
-        sums = np.array([np.bincount(bins, target) for target in centred.T])
-        return float((sums**2 / np.maximum(np.bincount(bins), 1)).sum())
-
-    scores = np.array([explained(X[:, j]) for j in columns])
+    rows = sample_rows(len(X), _RELEVANCE_ROWS)
+    binned = (bins_of(X[rows, j]) for j in columns)
+    scores = np.array([sum(explained(bins, y) for y in targets[rows].T) for bins in binned])
     return np.sort(columns[np.argsort(-scores, kind="stable")[:count]])
 
 

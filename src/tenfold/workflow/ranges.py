@@ -11,8 +11,9 @@ from typing import Self
 import numpy as np
 
 from tenfold.core.arrays import Array
+from tenfold.core.association import bins_of, explained
 from tenfold.learners.trees.boosting.estimators import HistGradientBoostingRegressor
-from tenfold.table.types import Column, Table
+from tenfold.table.types import Table
 from tenfold.workflow.column_encoders import Style
 from tenfold.workflow.encoding import TableEncoder
 from tenfold.workflow.rows import LabelledRows
@@ -111,15 +112,5 @@ def _telling_columns(rows: LabelledRows) -> list[str]:
     columns = [c for c in rows.features.columns.values() if c.format.kind != "text"]
     if len(columns) > _MOST_COLUMNS:
         sample = sample_rows(len(rows.y), max(500, 400_000 // len(columns)))
-        sizes = rows.y[sample] - rows.y[sample].mean()
-        columns.sort(key=lambda column: -_explained(column.take(sample), sizes))
+        columns.sort(key=lambda each: -explained(bins_of(each.values[sample]), rows.y[sample]))
     return [column.name for column in columns[:_MOST_COLUMNS]]
-
-
-def _explained(column: Column, centred: Array) -> float:
-    """The sum of squares between its labels or quarters, less what as many random ones give."""
-    codes = column.values + 1
-    if column.levels is None:
-        codes = np.searchsorted(np.sort(codes)[:: len(codes) // 4 + 1][1:], codes, side="right")
-    counts, sums = np.bincount(codes), np.bincount(codes, centred)
-    return float(sums**2 @ (1 / np.maximum(counts, 1)) - np.count_nonzero(counts) * centred.var())

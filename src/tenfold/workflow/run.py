@@ -5,23 +5,24 @@ from typing import Any
 from tenfold.core.findings import Finding
 from tenfold.core.wording import counted
 from tenfold.native.compiling import running_time
+from tenfold.table.sources import paths_in
 from tenfold.workflow.choosing.choose import choose_model
 from tenfold.workflow.choosing.portfolio import check_families
-from tenfold.workflow.diagnosing.diagnosis import diagnose
+from tenfold.workflow.diagnosing.diagnosis import diagnose, seconds_needed
 from tenfold.workflow.diagnosing.insights import explain
 from tenfold.workflow.guard.checks import guard_columns, second_opinions
 from tenfold.workflow.options import FitOptions, Progress
 from tenfold.workflow.partition import partition
 from tenfold.workflow.recipe import Recipe
 from tenfold.workflow.result import Result
+from tenfold.workflow.rows import LabelledRows
 from tenfold.workflow.scoring import choose_metric
 from tenfold.workflow.testing import assess_out_of_fold, evaluate_on
 
-_DIAGNOSIS_ROWS = 3000
 
-
-def run(data: Any, options: FitOptions, progress: Progress) -> Result:
-    started = running_time()
+def run(data: Any, options: FitOptions, progress: Progress, elapsed: float) -> Result:
+    """`elapsed` is how much of --time has gone already."""
+    started = running_time() - elapsed
     check_families(options.models)
     progress("Reading the table", 0)
     parts = partition(data, options)
@@ -34,9 +35,9 @@ def run(data: Any, options: FitOptions, progress: Progress) -> Result:
     n_test = 0 if test_rows is None else len(test_rows)
     # k counts test rows, so out of fold the same share of the rows is picked.
     picked_share = options.k and options.k / (n_test or len(rows.y))
-    deadline = options.time and started + options.time - _time_to_finish(
-        n_test + len(parts.unlabelled), len(features)
-    )
+    deadline = None
+    if options.time is not None:
+        deadline = started + options.time - _time_to_finish(rows, n_test + len(parts.unlabelled))
     choice = choose_model(rows, metric, target.positive, picked_share, options, deadline, progress)
     model = recipe.model(choice, target, rows, metric.name)
     progress("Diagnosing", 0.9)
@@ -84,9 +85,11 @@ def run(data: Any, options: FitOptions, progress: Progress) -> Result:
         kinds={name: column.format.kind for name, column in parts.training.columns.items()},
         unlabelled=parts.unlabelled,
         seed=options.seed,
+        files=list(map(str, paths_in(data))),
     )
 
 
-def _time_to_finish(n_rows_to_predict: int, n_columns: int) -> float:
-    """The seconds that --time keeps back for the test, the diagnosis and the files."""
-    return 1.2 + (n_rows_to_predict + _DIAGNOSIS_ROWS) * (2e-5 + 2e-7 * n_columns)
+def _time_to_finish(rows: LabelledRows, n_rows_to_predict: int) -> float:
+    """The seconds that --time keeps back for the second opinions, the test and the files."""
+    per_row = 2e-5 + 2e-7 * len(rows.features.columns)
+    return 0.6 + seconds_needed(rows) + n_rows_to_predict * per_row

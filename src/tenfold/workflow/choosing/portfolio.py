@@ -70,7 +70,7 @@ def _network(
 
 
 ENTRIES = {
-    "linear": _entry("linear model", "linear", 0.05),
+    "linear": _entry("linear model", "linear", 0.07),
     "pilot": _boosting("first pass", 0.12, "", 24, 15, 0.5, 1.0, pilot=True, max_thresholds=32),
     "splines": _entry("splines", "spline", 0.06, "curves", expansion="spline", soft=True),
     "knn": _entry("nearest neighbours", "knn", 0.04),
@@ -114,7 +114,7 @@ ENTRIES = {
 }
 # What goes first on each kind of table. The rest follow in the order above.
 _OPENINGS = {
-    "small": ("linear", "splines", "lasso", "wide svm", "svm", "pilot", "extra", "quadratic"),
+    "small": ("linear", "pilot", "svm", "splines", "lasso", "extra", "wide svm", "quadratic"),
     "classes": ("linear", "knn", "network", "svm", "steps", "pilot", "extra"),
     "long": ("linear", "pilot", "crossed", "effects", "large", "steps"),
     "labels": (

@@ -26,6 +26,8 @@ from tenfold.workflow.rows import LabelledRows
 # The refit sees more rows than a fold, and runs more rounds.
 REFIT_GROWTH = 1.15
 _MOST_VARIATIONS = 40
+# Shares are of at least this many seconds: less time means fewer candidates, not feebler.
+_SHORTEST_WHOLE = 4.0
 _CELLS_PER_SECOND = 8e4
 # A candidate is not begun with less than these parts of its share of the time, and of its path.
 _LEAST_SHARE, _LEAST_PATH = 0.4, 0.5
@@ -94,8 +96,9 @@ class Search:
     def _sized(self, entry: Entry, required: bool) -> Candidate | None:
         """The entry's candidate, sized to its share of the time; None if that cannot be done."""
         budget, per_second = self.budget, 1 / self.budget.pace / (self._n_fits + REFIT_GROWTH)
-        share, spare = self._share_of(entry) * budget.total, budget.left - self._reserve
-        if not required and spare <= _LEAST_SHARE * entry.share * budget.total:
+        whole, spare = max(budget.total, _SHORTEST_WHOLE), budget.left - self._reserve
+        share = self._share_of(entry) * whole
+        if not required and spare <= _LEAST_SHARE * entry.share * whole:
             return None
         # As the cost of one fit on all the rows.
         allowed = per_second * (share if required else min(share, spare))

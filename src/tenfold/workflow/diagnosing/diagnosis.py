@@ -25,7 +25,7 @@ _WORTHWHILE = {"bias": 0.02, "variance": 0.05}
 # As shares of the baseline's loss: a gain worth naming at all, and one that shows overfitting.
 # Nearly every flexible model gains a little from more rows.
 _NOTICEABLE, _MATERIAL = 1e-4, 0.03
-_FEWEST_ROWS, _FEWEST_CLASS_ROWS = 50, 10
+_FEWEST_ROWS, _FEWEST_CLASS_ROWS, _FEWEST_ROWS_PER_COLUMN = 50, 10, 5
 _SAMPLE_ROWS, _SAMPLE_CELLS = 1500, 300_000
 _OPENINGS = {
     "underfit": "The model underfits.",
@@ -59,10 +59,12 @@ def diagnose(choice: Choice, rows: LabelledRows, seed: int) -> Diagnosis:
     fit = _fit(choice, rows, panel, seed)
     helpful = sorted((each for each in tried if _helps(each, fit)), key=_gain, reverse=True)
     verdict = _verdict(fit, helpful)
+    if verdict == "balanced" and _learns_noise(fit, tried, study.shape):
+        verdict = "overfit"
     return Diagnosis(
         verdict,
         " ".join(filter(None, [_opening(verdict, fit), _evidence(fit), _caveat(panel)])),
-        _advice(fit, helpful),
+        _advice(verdict, fit, helpful),
         [each.remedy for each in tried],
         [run.point for run in reversed(experiments.by_rows) if run],
         study.name,
@@ -102,8 +104,18 @@ def _verdict(fit: _Fit, helpful: list[Tried]) -> str:
     # Only a gain beyond that shows bias.
     if gains["bias"] > max(fit.gap if fit.gap > _WIDE_GAP else fit.gap / 2, 0):
         return "underfit"
-    overfits = fit.gap > _WIDE_GAP and gains["variance"] * fit.left > _MATERIAL
-    return "overfit" if overfits else "balanced"
+    return "overfit" if _shows_variance(fit, gains["variance"]) else "balanced"
+
+
+def _learns_noise(fit: _Fit, tried: list[Tried], shape: Shape) -> bool:
+    """Few rows cannot prove that a remedy helps. A wide gap then stands unless they rule it out."""
+    is_starved = fit.skill.high >= 0 or shape.n_rows < _FEWEST_ROWS_PER_COLUMN * shape.n_columns
+    possible = [-t.promise.low for t in tried if t.promise and t.remedy.treats == "variance"]
+    return is_starved and _shows_variance(fit, max(possible, default=0))
+
+
+def _shows_variance(fit: _Fit, gain: float) -> bool:
+    return fit.gap > _WIDE_GAP and gain > _WORTHWHILE["variance"] and gain * fit.left > _MATERIAL
 
 
 def _opening(verdict: str, fit: _Fit) -> str:
@@ -135,24 +147,25 @@ def _caveat(panel: Panel) -> str:
     if panel.judge.kind == "log":
         others = len(truth) - int(np.bincount(truth).max())
         if others < _FEWEST_CLASS_ROWS:
-            rare = counted(others, "validation row")
-            return (
-                f"With only {rare} outside the commonest class, there are too few to tell for sure."
-            )
+            rare = f"{counted(others, 'validation row')} outside the commonest class"
+            return f"With only {rare}, there are too few to tell for sure."
     return ""
 
 
-def _advice(fit: _Fit, helpful: list[Tried]) -> str:
-    sentences = [
-        f"{each.action}: {'the last doubling' if each.remedy.name == 'more rows' else each.remedy.name}"
-        f" lowered the loss by {-(each.remedy.change or 0):.0%}"
-        f"{'' if each.promise and each.promise.high < 0 else ', though that may be chance'}."
-        for each in helpful[:2]
-    ]
-    if sentences:
-        return " ".join(sentences)
+def _recommendation(tried: Tried) -> str:
+    remedy = tried.remedy
+    cause = "the last doubling" if remedy.name == "more rows" else remedy.name
+    doubt = ", though that may be chance" if remedy.interval and remedy.interval[1] >= 0 else ""
+    return f"{tried.action}: {cause} lowered the loss by {-(remedy.change or 0):.0%}{doubt}."
+
+
+def _advice(verdict: str, fit: _Fit, helpful: list[Tried]) -> str:
+    if helpful:
+        return " ".join(map(_recommendation, helpful[:2]))
+    if verdict == "overfit":
+        return "More rows or fewer columns are likeliest to help, but these rows cannot show it."
     if fit.skill.high >= 0:
-        return "Do not rely on this model. Look for columns that say more about the target, or more rows."
+        return "Do not rely on this model. Look for columns that say more about the target."
     if fit.left * _WORTHWHILE["bias"] < _NOTICEABLE:
         return "There is hardly any loss left to remove."
     return (

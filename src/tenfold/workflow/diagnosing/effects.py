@@ -13,11 +13,11 @@ from tenfold.workflow.choosing import costs
 from tenfold.workflow.diagnosing.comparing import Panel
 from tenfold.workflow.diagnosing.lesson import Lesson
 from tenfold.workflow.diagnosing.records import Effect
-from tenfold.workflow.diagnosing.study import PAIRWISE, Study, seconds_for
+from tenfold.workflow.diagnosing.study import PAIRWISE, Study, enough, seconds_for
 from tenfold.workflow.target import Target
 
 _MOST_COLUMNS, _FEWEST_COLUMNS, _LEADING = 100, 20, 6
-_FEWEST_ROWS, _MOST_ROWS, _MOST_SHUFFLES = 150, 4000, 5
+_FEWEST_ROWS, _ENOUGH_ROWS, _MOST_ROWS, _MOST_SHUFFLES = 150, 600, 4000, 5
 _GRID, _FEWEST_AVERAGED, _MOST_AVERAGED = 12, 20, 200
 _TIME_SHARE, _MOST_CELLS = 0.25, 2.5e6
 
@@ -38,7 +38,8 @@ def measure_effects(study: Study, target: Target, seed: int) -> list[Effect]:
         lesson, rng = Lesson.of(study, fold), np.random.default_rng([seed, 13])
         return _Pupil(lesson, lesson.teach(study.subject), rng.permutation(fold[1]))
 
-    pupils, n_predictions = map_folds(taught, study.folds, shape), _affordable_predictions(study)
+    pupils = map_folds(taught, enough(study.folds, _ENOUGH_ROWS), shape)
+    n_predictions = _affordable_predictions(study)
     n_columns = int(np.clip(n_predictions / _FEWEST_ROWS, _FEWEST_COLUMNS, _MOST_COLUMNS))
     names = list(columns) if len(columns) <= n_columns else _likeliest(pupils[0].lesson, n_columns)
     n_rows = int(np.clip(n_predictions / (len(names) + 1), _FEWEST_ROWS, _MOST_ROWS) / len(pupils))

@@ -43,7 +43,7 @@ def explain(choice: Choice, rows: LabelledRows, target: Target, seed: int) -> In
 
 def _method(study: Study, n_measured: int) -> str:
     loss, n_columns = "log loss" if study.rows.n_classes else "squared error", study.shape.n_columns
-    screened = f" Of the {n_columns:,} columns, only the {n_measured} most related to the target were tried."
+    screened = f" Of the {n_columns:,} columns, only the {n_measured} likeliest were tried."
     return (
         f"Importance is the rise in {loss} when a column is shuffled, on rows that the learner did "
         f"not learn from. The learner is: {study.name}."

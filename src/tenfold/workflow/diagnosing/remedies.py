@@ -1,5 +1,6 @@
 """Each of the textbook's remedies, with the change in the loss that it brings."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from tenfold.workflow.probe import quick_booster
 _CURVED, _FLEXIBLE = ("spline", "polynomial"), ("boosting", "mlp", "forest", "svm")
 # Of the time for the whole diagnosis, what a model that the search has not scored may take.
 _PROBE_SHARE = 0.25
-_TOO_DEAR = 2.0
+_TOO_DEAR = 4.0
 
 
 class Tried(NamedTuple):
@@ -82,7 +83,10 @@ def _varied(
         return _untried(name, treats, "the learner cannot be fitted that way on these rows")
     change = experiments.panel.change(full.losses, run.losses)
     promise = max(change, experiments.panel.change(own, run.losses))
-    return _measured(name, treats, change, *words)._replace(promise=promise)
+    remedy, _, action = _measured(name, treats, change, *words)
+    if change.high < 0 <= promise.share:
+        remedy = replace(remedy, message=f"{remedy.message} Even so, the chosen model does better.")
+    return Tried(remedy, promise, action)
 
 
 def _fewer_features(experiments: Experiments, own: Array) -> Tried:
@@ -163,7 +167,7 @@ def _probed(
     """The candidate at the best of a few values; or nothing, if it is too dear or fails."""
     cost += costs.encoding(study.shape, candidate.style)
     allowed = _PROBE_SHARE * seconds_for(study.shape)
-    folds, share, excess = afford(study.folds, study.shape, cost, allowed, family)
+    folds, share, excess = afford(study.folds, study.shape, cost, allowed, candidate, family)
     share, n_rows = share * study.row_share, len(folds[0][0])
     if excess > _TOO_DEAR or not is_fair(share, n_rows):
         return []

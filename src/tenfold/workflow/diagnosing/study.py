@@ -8,6 +8,7 @@ import numpy as np
 from tenfold.core.arrays import Array
 from tenfold.selection.folds import Fold
 from tenfold.workflow.choosing import costs
+from tenfold.workflow.choosing.candidates import Candidate
 from tenfold.workflow.choosing.choose import Choice
 from tenfold.workflow.choosing.portfolio import Entry
 from tenfold.workflow.choosing.shape import Shape
@@ -16,11 +17,11 @@ from tenfold.workflow.rows import LabelledRows
 
 # The curve, the remedies and the explanation come to this many fits and encodings of each fold.
 _FITS, _ENCODINGS, _FIT_OVERHEAD = 6, 2, 2e-3
-_MOST_FOLDS, _NEARLY_ALL = 5, 0.8
-_ENOUGH_VALIDATION_ROWS, _MOST_VALIDATION_ROWS, _FEWEST_TRAINING_ROWS = 2000, 12_000, 300
+_MOST_FOLDS, _SHRINK = 5, 0.75
+_ENOUGH_VALIDATION_ROWS, _MOST_VALIDATION_ROWS, _FEWEST_TRAINING_ROWS = 2000, 8000, 300
 _FEWEST_TREES, _FEWEST_ROUNDS, _HIGHEST_RATE = 25, 20, 0.2
 # Loss is taken to fall as rows to this power, wherever that cannot be measured.
-_LEARNING_POWER = -0.3
+_LEARNING_POWER = -0.4
 # A stand-in must promise a loss below this share of the heaviest member's, on the rows affordable.
 _LOYALTY = 0.8
 _FAIR_SHARE, _FAIR_ROWS = 0.3, 3000
@@ -78,28 +79,30 @@ class Study:
     is_stand_in: bool
 
     @classmethod
-    def of(cls, choice: Choice, rows: LabelledRows, seed: int) -> Self:
+    def of(cls, choice: Choice, rows: LabelledRows, seed: int) -> "Study":
         shape, heaviest = choice.search.setting.shape, choice.winner.members[0][0]
         folds, allowed = _folds(choice, rows, seed), seconds_for(shape)
-        n_fits = sum(len(train) for train, _ in _enough(folds)) / shape.n_rows
+        n_fits = sum(len(train) for train, _ in enough(folds)) / shape.n_rows
 
-        def planned(trial: Trial) -> tuple[Self, float]:
+        def planned(trial: Trial) -> tuple[Study, float]:
             encoding = _ENCODINGS * costs.encoding(shape, trial.candidate.style)
             subject = Subject.of(trial, (allowed / n_fits - encoding) / _FITS)
             cost = _FITS * (subject.cost + _FIT_OVERHEAD) + encoding
-            used, share, excess = afford(folds, shape, cost, allowed, trial.entry.family)
+            used, share, excess = afford(
+                folds, shape, cost, allowed, trial.candidate, trial.entry.family
+            )
             return cls(subject, rows, shape, used, share, trial is not heaviest), excess
 
-        def promise(plan: tuple[Self, float]) -> float:
+        def promise(plan: tuple[Study, float]) -> float:
             (study, excess), trial = plan, plan[0].subject.trial
             loss = choice.search.judge.loss(trial.predictions) * study.row_share**_LEARNING_POWER
-            return loss * excess * (1 if study.is_stand_in else _LOYALTY)
+            return loss * excess**0.5 * (1 if study.is_stand_in else _LOYALTY)
 
         # A learner that moves pictures about cannot do without any of their pixels.
         trials = [
             t for t in choice.search.scored if not getattr(t.candidate.learner, "augmenter", None)
         ]
-        best = min(map(planned, trials), key=promise, default=None)
+        best = min((planned(trial) for trial in trials), key=promise, default=None)
         if best and is_fair(best[0].row_share, best[0].n_training_rows):
             return best[0]
         spare, _ = planned(_spare_trial(choice))
@@ -127,30 +130,38 @@ def _spare_trial(choice: Choice) -> Trial:
 
 
 def afford(
-    folds: list[Fold], shape: Shape, cost: float, allowed: float, family: str
+    folds: list[Fold], shape: Shape, cost: float, allowed: float, candidate: Candidate, family: str
 ) -> tuple[list[Fold], float, float]:
     """The folds that are affordable, for work that has this `cost` on all the rows.
 
     Spare folds go first, then training rows, then further folds. Also returns the share of the
     training rows that is kept, and by what factor the work is still too dear, or else 1.
     """
-    # Part of most learners' work does not shrink with the rows.
-    power, needed = 1.5 if family in PAIRWISE else 0.8, _enough(folds)
-    spent = np.cumsum([cost * (len(train) / shape.n_rows) ** power for train, _ in folds])
-    if spent[len(needed) - 1] <= allowed:
-        return folds[: np.count_nonzero(spent <= allowed)], 1.0, 1.0
-    least = _FEWEST_TRAINING_ROWS / max(len(train) for train, _ in needed)
-    share = min(max((allowed / spent[len(needed) - 1]) ** (1 / power), least), 1)
-    share = 1.0 if share > _NEARLY_ALL else share
-    spent *= share**power
-    count = int(np.clip(np.count_nonzero(spent <= allowed * 1.001), min(2, len(needed)), None))
-    kept = [(train[: max(round(share * len(train)), 2)], test) for train, test in needed[:count]]
-    return kept, float(share), max(float(spent[len(needed) - 1]) / allowed, 1) ** 0.5
+    needed, sizes = enough(folds), np.array([len(train) for train, _ in folds])
+    fixed, power = 0.0, 1.5 if family in PAIRWISE else 0.8
+    if family == "boosting":
+        # The search through each leaf's bins costs the same, however few the rows.
+        whole, empty = (
+            costs.boosting_round(shape, candidate.style, candidate.learner.max_leaf_nodes, share)
+            for share in (1, 0)
+        )
+        fixed, power = empty / whole, 1.0
+
+    def spent(share: float) -> Array:
+        return cost * np.cumsum(fixed + (1 - fixed) * (share * sizes / shape.n_rows) ** power)
+
+    share, last = 1.0, len(needed) - 1
+    while spent(share)[last] > allowed and share * _SHRINK * sizes.max() >= _FEWEST_TRAINING_ROWS:
+        share *= _SHRINK
+    count = max(int(np.count_nonzero(spent(share) <= allowed)), min(2, len(needed)))
+    kept = [(train[: max(round(share * len(train)), 2)], test) for train, test in folds[:count]]
+    return kept, share, max(float(spent(share)[last]) / allowed, 1)
 
 
-def _enough(folds: list[Fold]) -> list[Fold]:
+def enough(folds: list[Fold], n_rows: int = _ENOUGH_VALIDATION_ROWS) -> list[Fold]:
+    """The fewest that validate on so many rows."""
     held = np.cumsum([len(test) for _, test in folds])
-    return folds[: np.count_nonzero(held < _ENOUGH_VALIDATION_ROWS) + 1]
+    return folds[: np.count_nonzero(held < n_rows) + 1]
 
 
 def _folds(choice: Choice, rows: LabelledRows, seed: int) -> list[Fold]:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.core.arrays import Array
+from tenfold.core.association import explained
 from tenfold.table.types import Column, Table
 from tenfold.workflow.column_encoders import MOST_PLAIN_LABELS
 from tenfold.workflow.guard.identifiers import are_whole, is_named_as_key, is_named_as_time
-from tenfold.workflow.guard.strength import explained
 from tenfold.workflow.rows import LabelledRows
 
 _FEWEST_ENTITIES, _SAMPLED_ENTITIES, _MOST_CANDIDATES, _MOST_TRAITS = 8, 60, 8, 30
