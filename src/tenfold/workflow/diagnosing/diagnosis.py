@@ -64,7 +64,7 @@ def diagnose(choice: Choice, rows: LabelledRows, seed: int) -> Diagnosis:
     return Diagnosis(
         verdict,
         " ".join(filter(None, [_opening(verdict, fit), _evidence(fit), _caveat(panel)])),
-        _advice(verdict, fit, helpful),
+        _advice(verdict, fit, helpful, study),
         [each.remedy for each in tried],
         [run.point for run in reversed(experiments.by_rows) if run],
         study.name,
@@ -152,16 +152,18 @@ def _caveat(panel: Panel) -> str:
     return ""
 
 
-def _recommendation(tried: Tried) -> str:
+def _recommendation(tried: Tried, study: Study) -> str:
     remedy = tried.remedy
     cause = "the last doubling" if remedy.name == "more rows" else remedy.name
     doubt = ", though that may be chance" if remedy.interval and remedy.interval[1] >= 0 else ""
-    return f"{tried.action}: {cause} lowered the loss by {-(remedy.change or 0):.0%}{doubt}."
+    is_indirect = remedy.treats == "variance" and (study.is_stand_in or study.row_share < 1)
+    loss = "a quicker model's loss" if is_indirect else "the loss"
+    return f"{tried.action}: {cause} lowered {loss} by {-(remedy.change or 0):.0%}{doubt}."
 
 
-def _advice(verdict: str, fit: _Fit, helpful: list[Tried]) -> str:
+def _advice(verdict: str, fit: _Fit, helpful: list[Tried], study: Study) -> str:
     if helpful:
-        return " ".join(map(_recommendation, helpful[:2]))
+        return " ".join(_recommendation(each, study) for each in helpful[:2])
     if verdict == "overfit":
         return "More rows or fewer columns are likeliest to help, but these rows cannot show it."
     if fit.skill.high >= 0:

@@ -70,9 +70,10 @@ def _more_rows(experiments: Experiments) -> Tried:
         return _untried("more rows", "variance", "half of the rows are too few to learn from")
     change = experiments.panel.change(half.losses, full.losses)
     what = f"Going from {half.point.rows:,} rows to {full.point.rows:,}"
+    study = experiments.study
     tried = _measured("more rows", "variance", change, what, "Collect more rows")
     # A curve that ends short of the model's own rows is steeper there than the model's.
-    return tried._replace(promise=Change(*np.multiply(change, experiments.study.row_share**0.5)))
+    return tried._replace(promise=Change(*np.multiply(change, study.row_share**0.5)))
 
 
 def _varied(
