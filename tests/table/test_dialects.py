@@ -72,7 +72,7 @@ def written(kinds, rows, dialect):
         [*dialect["title"], *(line + dialect["trailing"] for line in lines), *dialect["footer"]]
     )
     content = text.getvalue().replace("\n", dialect["newline"]).encode(dialect["encoding"])
-    return gzip.compress(content) if dialect["gzip"] else content
+    return gzip.compress(content, mtime=0) if dialect["gzip"] else content
 
 
 def expected(kinds, rows):

@@ -66,7 +66,7 @@ def normalise(weights: Array, work: Array, layer: Any, row: int) -> None:
 
 @stage
 def measure_deltas(work: Array, layer: Any, n_rows: int, columns: tuple[int, int]) -> None:
-    """The batch's means of δ and of δ ẑ. Times its rows, they are the shift's and scale's slopes."""
+    """The batch's means of δ and of δ ẑ. Their sums are the shift's and the scale's slopes."""
     deltas = work[_row(layer.statistics, layout.MEAN_DELTA, layer, columns)]
     products = work[_row(layer.statistics, layout.MEAN_PRODUCT, layer, columns)]
     each = work.dtype.type(1 / n_rows)

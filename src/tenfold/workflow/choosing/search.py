@@ -71,7 +71,8 @@ class Search:
         failed = {trial.entry.name for trial in self.trials if trial.status == "failed"}
         for entry in (entry for entry in entries if entry.name not in failed):
             if not self.scored and (candidate := self._sized(entry, required=True)):
-                self._try(entry, candidate, races=False, must_finish=True)
+                brief = candidate if candidate.is_cumulative else candidate.shortened(1)
+                self._try(entry, brief, races=False, must_finish=True)
         if not self.scored:
             reasons = " ".join(f"{trial.name}: {trial.reason}" for trial in self.trials[:3])
             raise InputError(f"Every candidate failed. Try other --models. {reasons}")
@@ -131,7 +132,8 @@ class Search:
         overhead = 0 if self.folds.holds(candidate.style) else encoding * len(self.folds.folds)
 
         def may_go_on(cost: float) -> bool:
-            if budget.deadline is None:
+            # The first model must be more than the strongest penalty.
+            if budget.deadline is None or not (self.scored or candidate.is_cumulative):
                 return True
             taken = running_time() - start
             expected = taken * (cost + overhead) / (trial.cost + overhead)

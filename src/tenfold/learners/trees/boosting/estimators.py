@@ -53,8 +53,8 @@ class HistGradientBoostingRegressor(Regressor, BaseBoosting):
     max_features : float, default=1
         The share of the features drawn for each split.
     max_thresholds : int or None, default=None
-        Try only about this many of a feature's thresholds in each split, evenly spaced from a random
-        start. The trees then step in different places, and their sum is smoother.
+        Try only about this many of a feature's thresholds in each split, evenly spaced from a
+        random start. The trees then step in different places, and their sum is smoother.
     max_bins : int, default=255
     categorical_features : "from_dtype", None, or names, positions or a mask
         Each may have up to `max_bins` categories. A new category counts as a blank.
