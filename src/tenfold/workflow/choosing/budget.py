@@ -29,7 +29,7 @@ class Budget:
     ) -> "Budget":
         if deadline is not None:
             return cls(max(deadline - running_time(), 0), deadline, interrupted)
-        usual = np.clip(shape.n_rows / 400, 1.2, 6.5) * max(shape.n_rows / 20_000, 1) ** 0.65
+        usual = np.clip(shape.n_rows / 450, 1.0, 5.5) * max(shape.n_rows / 20_000, 1) ** 0.7
         # A wide table is dearer for every learner, and augmented pictures repay many epochs.
         wide = np.clip(shape.n_rows * shape.tree_width / 4e6, 1, 4) ** 0.5
         return cls(float(usual * wide * (3 if pictures else 1)), None, interrupted)
