@@ -30,16 +30,18 @@ def test_combinations_find_a_pair_and_a_numbered_label_without_leaking(rng):
         + rng.normal(size=6000)
     )
     folds = list(KFold(5).split(X))
-    effects, own = CombinationEffects.learn(X, y[:, None], np.ones(6000), folds)
+    effects, own = CombinationEffects.learn(X, y[:, None], np.ones(6000), folds, np.ones(4, bool))
     assert {frozenset(each.columns) for each in effects.combinations[:2]} == {
         frozenset([0, 1]),
         frozenset([3]),
     }
     assert not effects.transform(X + 0.5).any()
     y[folds[0][1]] = rng.permutation(y[folds[0][1]])
-    again, own_again = CombinationEffects.learn(X, y[:, None], np.ones(6000), folds)
+    again, own_again = CombinationEffects.learn(
+        X, y[:, None], np.ones(6000), folds, np.ones(4, bool)
+    )
     assert again.combinations[0].columns == effects.combinations[0].columns
     np.testing.assert_allclose(own_again[folds[0][1], 0], own[folds[0][1], 0])
-    assert not CombinationEffects.learn(X, rng.normal(size=(6000, 1)), np.ones(6000), folds)[
-        0
-    ].combinations
+    assert not CombinationEffects.learn(
+        X, rng.normal(size=(6000, 1)), np.ones(6000), folds, np.ones(4, bool)
+    )[0].combinations

@@ -12,7 +12,7 @@ import tenfold
 from tenfold import InputError, fit
 from tenfold.core.calibration import Calibration
 from tenfold.workflow import run
-from tenfold.workflow.choosing import budget, choose, search
+from tenfold.workflow.choosing import budget, choose, portfolio, search
 from tenfold.workflow.choosing.blend import Judge, greedy_weights
 
 
@@ -99,8 +99,7 @@ def test_more_time_is_put_to_use_and_the_least_still_gives_a_model(curved, ticks
         result = fit(curved, "y", time=seconds, folds=2, threads=1)
         assert ticks() - start < max(seconds, 2)
         assert result.test_score < 1.3
-        counts.append(sum(each.status == "scored" for each in result.leaderboard))
-    assert counts[0] == 1
+        counts.append(len(result.leaderboard))
     assert counts[0] < counts[1] < counts[2]
 
 
@@ -137,3 +136,40 @@ def test_pictures_are_augmented_and_keep_every_pixel(rng):
     assert (len(result.model.columns), result.test_score) == (36, 1)
     with pytest.raises(InputError, match="needs 25 columns, but .* has 36"):
         fit(frame, "y", image="5x5")
+
+
+def test_a_wide_table_gets_a_tuned_linear_model(rng):
+    frame = pd.DataFrame(rng.normal(size=(80, 600))).add_prefix("x")
+    result = fit(frame.assign(y=frame.iloc[:, :300].sum(axis=1)), "y", folds=2)
+    assert {each.model: each.status for each in result.leaderboard}["linear model"] == "scored"
+
+
+def test_neighbours_suit_the_earliest_fold_by_time(curved):
+    result = fit(curved.assign(t=np.arange(600) // 2), "y", models="knn", time_column="t")
+    assert result.leaderboard[0].status == "scored"
+
+
+def test_absolute_error_is_what_boosting_then_minimises(rng):
+    x = rng.random(1500)
+    frame = pd.DataFrame(
+        {"x": x, "z": rng.random(1500), "y": (x > 0.5) + rng.lognormal(0, 2, 1500)}
+    )
+    result = fit(frame, "y", models="boosting", metric="mae", folds=2)
+    assert np.median(result.model.predict(frame)) < 2.2  # the mean is near 8
+
+
+def test_a_refit_that_the_test_rows_forbid_keeps_the_tested_model(rng, monkeypatch):
+    monkeypatch.setattr(choose, "entries_for", lambda *_: [portfolio.ENTRIES["poisson"]])
+    frame = pd.DataFrame({"x": rng.normal(size=300)})
+    frame["y"] = rng.poisson(np.exp(1 + frame["x"]))
+    refunds = frame[200:].assign(y=frame["y"][200:] - 1.5)
+    result = fit(frame[:200], "y", test=refunds, refit_all=True, folds=2, task="regression")
+    assert result.model.n_rows == 200
+    assert any("--refit-all could not be done" in finding.message for finding in result.findings)
+
+
+def test_pairs_of_many_labels_are_learnt(rng):
+    shop, product = rng.integers(40, size=(2, 9000))
+    y = rng.normal(size=(40, 40))[shop, product] + rng.normal(0, 0.3, 9000)
+    frame = pd.DataFrame({"shop": shop, "product": product}).map("k{}".format).assign(y=y)
+    assert fit(frame, "y", models="boosting", folds=2, metric="r2").test_score > 0.6

@@ -36,12 +36,12 @@ class CombinationEffects:
 
     @classmethod
     def learn(
-        cls, X: Array, targets: Array, weight: Array, folds: Sequence[Fold]
+        cls, X: Array, targets: Array, weight: Array, folds: Sequence[Fold], usable: Array
     ) -> tuple[Self, Array]:
-        """Also the rows' own features, each learnt without that row."""
+        """From the `usable` columns. Also the rows' own features, each learnt without that row."""
         targets, found, own = targets[:, :_MOST_TARGETS], [], [np.empty((len(X), 0))]
         rows = slice(None, None, len(X) // _SAMPLE_ROWS + 1)
-        for columns in _telling(X[rows], targets[rows]):
+        for columns in _telling(X[rows], targets[rows], usable):
             keys = _keys(X, columns)
             distinct, counts = np.unique(keys, return_counts=True)
             recurring = distinct[counts > 1]
@@ -72,10 +72,15 @@ def _codes(keys: Array, known: Array) -> Array:
     return np.where(np.append(known, np.uint64(0))[places] == keys, places, len(known))
 
 
-def _telling(X: Array, targets: Array) -> list[tuple[int, int]]:
+def _telling(X: Array, targets: Array, usable: Array) -> list[tuple[int, int]]:
     """The columns and pairs within whose cells a short boosting run errs in the same direction."""
     residuals, importances = brief_fit(X, targets)
-    ranked = np.argsort(-importances, kind="stable")[: 4 * _MOST_COLUMNS].tolist()
+    # A label's code stands just after its statistics, which take its importance.
+    for j in np.flatnonzero(~usable[:-1]):
+        importances[j + 1] += importances[j]
+    ranked = [j for j in np.argsort(-importances, kind="stable").tolist() if usable[j]][
+        : 4 * _MOST_COLUMNS
+    ]
     cells = {j: np.unique(X[:, j], return_inverse=True)[1] for j in ranked}
     discrete = [j for j in ranked if 0 < cells[j].max() < len(X) / _ROWS_PER_VALUE]
     scores = {(j, j): _agreement(cells[j], residuals) for j in discrete}

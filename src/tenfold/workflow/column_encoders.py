@@ -46,7 +46,7 @@ class Style(NamedTuple):
 
 class Feature(NamedTuple):
     values: Array
-    role: str = "amount"  # or "indicator", "category", or "code"
+    role: str = "amount"  # or "statistic" of a label, "indicator", "category", or "code"
 
 
 @dataclass(frozen=True)
@@ -219,7 +219,7 @@ class CategoryEncoder:
     def _features(self, codes: Array, effects: Array | None) -> list[Feature]:
         n_labels, features = len(self.labels), []
         if effects is not None:
-            features = [*map(Feature, effects.T), Feature(np.log1p(self.counts)[codes])]
+            features = [Feature(x, "statistic") for x in (*effects.T, np.log1p(self.counts)[codes])]
             if not self.one_hot:
                 # The rank by count tells labels apart, for combinations with other columns.
                 features.append(Feature(codes, "code"))
@@ -305,7 +305,7 @@ class TextEncoder:
         n_words = Feature(np.log1p(np.diff(presence.indptr)))
         return [
             n_words,
-            *map(Feature, effects.T),
+            *(Feature(effect, "statistic") for effect in effects.T),
             *(Feature(word, "indicator") for word in indicators),
         ]
 

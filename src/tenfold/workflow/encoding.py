@@ -28,6 +28,8 @@ _ENCODERS: dict[str, Callable[[Column, Training], tuple[ColumnEncoder, list[Feat
     "category": CategoryEncoder.learn,
     "text": TextEncoder.learn,
 }
+# A wild value in a new row must not send a network, or a logarithm, far beyond all it has seen.
+_SOFT_REACH = 8.0
 
 
 class Encoded(NamedTuple):
@@ -56,7 +58,7 @@ class TableEncoder:
         features = [feature for _, each in learnt.values() for feature in each]
         X, encoders = _matrix(features, len(training.y)), {n: each[0] for n, each in learnt.items()}
         roles = np.array([feature.role for feature in features] or ["indicator"])
-        style, amounts = training.style, roles == "amount"
+        style, amounts = training.style, np.isin(roles, ("amount", "statistic"))
         encoder = cls(encoders, *_scaling(X, amounts, training), single=style.single)
         X = encoder._standardised(X)
         if style.scaling == "soft" and amounts.any():
@@ -64,7 +66,7 @@ class TableEncoder:
             encoder = replace(
                 encoder, softened=softened, softener=AsinhScaler().fit(X[:, softened])
             )
-        expansion, X = learn_expansion(encoder._softened(X), amounts, training)
+        expansion, X = learn_expansion(encoder._softened(X), roles, training)
         categorical = np.flatnonzero(roles == "category").tolist()
         return replace(encoder, expansion=expansion), Encoded(encoder._narrowed(X), categorical)
 
@@ -83,7 +85,8 @@ class TableEncoder:
 
     def _softened(self, X: Array) -> Array:
         if self.softener is not None and len(X):
-            X[:, self.softened] = self.softener.transform(X[:, self.softened])
+            softened = self.softener.transform(X[:, self.softened])
+            X[:, self.softened] = np.clip(softened, -_SOFT_REACH, _SOFT_REACH, out=softened)
         return X
 
     def _narrowed(self, X: Array) -> Array:

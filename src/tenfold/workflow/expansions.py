@@ -52,12 +52,12 @@ def most_features(n_rows: int) -> int:
     return int(np.clip(_CELLS / n_rows, _FEWEST_FEATURES, _MOST_FEATURES))
 
 
-def learn_expansion(X: Array, amounts: Array, training: Training) -> tuple[Expansion | None, Array]:
+def learn_expansion(X: Array, roles: Array, training: Training) -> tuple[Expansion | None, Array]:
     """It is None if the style asks for none, or no feature suits it. The rows come expanded."""
-    kind = training.style.expansion
+    kind, amounts = training.style.expansion, np.isin(roles, ("amount", "statistic"))
     if kind == "combinations":
         effects, own = CombinationEffects.learn(
-            X, training.targets, training.weight, training.folds
+            X, training.targets, training.weight, training.folds, roles != "statistic"
         )
         combining = Expansion(np.arange(X.shape[1]), effects, math.inf, 1.0)
         return combining, combining.apply(X, own)

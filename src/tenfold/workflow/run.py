@@ -2,15 +2,18 @@
 
 from typing import Any
 
+from tenfold.core.errors import InputError
 from tenfold.core.findings import Finding
 from tenfold.core.wording import counted
 from tenfold.native.compiling import running_time
 from tenfold.table.sources import paths_in
-from tenfold.workflow.choosing.choose import choose_model
+from tenfold.table.types import Table
+from tenfold.workflow.choosing.choose import Choice, choose_model
 from tenfold.workflow.choosing.portfolio import check_families
 from tenfold.workflow.diagnosing.diagnosis import diagnose, seconds_needed
 from tenfold.workflow.diagnosing.insights import explain
 from tenfold.workflow.guard.checks import guard_columns, second_opinions
+from tenfold.workflow.model import Model
 from tenfold.workflow.options import FitOptions, Progress
 from tenfold.workflow.partition import partition
 from tenfold.workflow.recipe import Recipe
@@ -55,12 +58,8 @@ def run(data: Any, options: FitOptions, progress: Progress, elapsed: float) -> R
         findings += test_rows.findings if options.test is not None else []
         if options.refit_all:
             progress("Refitting on all rows", 0.97)
-            model = recipe.refit_with(test_rows, choice, model)
-            message = (
-                f"The saved model was trained again on all {model.n_rows:,} rows. The scores "
-                "are those of the model before that."
-            )
-            findings.append(Finding("refit_all", [], "adjusted", message))
+            model, finding = _refitted(recipe, test_rows, choice, model)
+            findings.append(finding)
 
     n_test = 0 if test_rows is None else evaluation.n_rows
     tested = (
@@ -89,7 +88,22 @@ def run(data: Any, options: FitOptions, progress: Progress, elapsed: float) -> R
     )
 
 
+def _refitted(
+    recipe: Recipe, test_rows: Table, choice: Choice, tested: Model
+) -> tuple[Model, Finding]:
+    try:
+        model = recipe.refit_with(test_rows, choice, tested)
+    except InputError as error:
+        message = f"The saved model is the tested one, as --refit-all could not be done. {error}"
+        return tested, Finding("refit_all", [], "noted", message)
+    message = (
+        f"The saved model was trained again on all {model.n_rows:,} rows. The scores are those of "
+        "the model before that."
+    )
+    return model, Finding("refit_all", [], "adjusted", message)
+
+
 def _time_to_finish(rows: LabelledRows, n_rows_to_predict: int) -> float:
     """The seconds that --time keeps back for the second opinions, the test and the files."""
     per_row = 2e-5 + 2e-7 * len(rows.features.columns)
-    return 0.6 + seconds_needed(rows) + n_rows_to_predict * per_row
+    return 0.8 + seconds_needed(rows) + n_rows_to_predict * per_row

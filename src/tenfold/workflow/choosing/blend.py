@@ -20,9 +20,10 @@ class Judge:
     truth: Array
     weight: Array | None
     kind: str  # "log", "squared" or "absolute"
+    groups: Array | None = None  # of rows that are not independent
 
     def take(self, rows: slice | Array) -> "Judge":
-        return Judge(self.truth[rows], take(self.weight, rows), self.kind)
+        return Judge(self.truth[rows], take(self.weight, rows), self.kind, take(self.groups, rows))
 
     def essence(self, predictions: Array) -> Array:
         """The one number for each row on which its loss depends. It averages as predictions do."""
@@ -41,7 +42,10 @@ class Judge:
     def error(self, values: Array) -> float:
         """The standard error of their mean."""
         weight = np.ones(len(values)) if self.weight is None else self.weight
-        return float(np.linalg.norm(weight * (values - self.mean(values))) / weight.sum())
+        deviations = weight * (values - self.mean(values))
+        independent = deviations if self.groups is None else np.bincount(self.groups, deviations)
+        # The deviations of a single group cancel.
+        return float(max(np.linalg.norm(independent), np.linalg.norm(deviations)) / weight.sum())
 
     def row_losses(self, predictions: Array) -> Array:
         return self.losses(self.essence(predictions))

@@ -1,7 +1,7 @@
 """How long the search may take: by the wall with --time, and otherwise by estimated work."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from tenfold.workflow.choosing.shape import Shape
 
 # Estimated work is counted as if on this many cores.
 _CORES = 2
+_SECONDS_PER_COLUMN = 0.002
 
 
 @dataclass
@@ -21,7 +22,8 @@ class Budget:
     deadline: float | None  # on `running_time`'s clock
     interrupted: Callable[[], bool]
     spent: float = 0.0  # the estimated costs so far
-    took: float = 0.0  # and the time that they really took
+    # For each family: its estimated costs, and the time that they really took.
+    records: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -32,7 +34,11 @@ class Budget:
         usual = np.clip(shape.n_rows / 450, 1.0, 5.5) * max(shape.n_rows / 20_000, 1) ** 0.7
         # A wide table is dearer for every learner, and augmented pictures repay many epochs.
         wide = np.clip(shape.n_rows * shape.tree_width / 4e6, 1, 4) ** 0.5
-        return cls(float(usual * wide * (3 if pictures else 1)), None, interrupted)
+        return cls(
+            float(usual * wide * (3 if pictures else 1) + shape.n_columns * _SECONDS_PER_COLUMN),
+            None,
+            interrupted,
+        )
 
     @property
     def left(self) -> float:
@@ -40,15 +46,18 @@ class Budget:
             return self.total - self.spent / _CORES
         return self.deadline - running_time()
 
-    @property
-    def pace(self) -> float:
-        """The seconds for each unit of cost: a guess at first, then more and more as measured."""
+    def pace(self, family: str) -> float:
+        """The seconds for each unit of cost: at first as for other families, then as measured."""
         if self.deadline is None:
             return 1 / _CORES
-        return (self.took + 2 / min(thread_count(), 4)) / (self.spent + 2)
+        guess = 1 / min(thread_count(), 4)
+        paces = [(took + guess / 2) / (cost + 1 / 2) for cost, took in self.records.values()]
+        usual, (cost, took) = float(np.median([guess, *paces])), self.records.get(family, (0, 0))
+        return (took + usual) / (cost + 1)
 
-    def charge(self, cost: float, seconds: float) -> None:
-        self.spent, self.took = self.spent + cost, self.took + seconds
+    def charge(self, family: str, cost: float, seconds: float) -> None:
+        costs, took = self.records.get(family, (0, 0))
+        self.spent, self.records[family] = self.spent + cost, (costs + cost, took + seconds)
 
     def seconds_for(self, cost: float, measured: float) -> float:
         """What work of this cost, which was `measured` to take so long, counts as."""

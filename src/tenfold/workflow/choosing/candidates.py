@@ -21,6 +21,7 @@ _SOFT = _STANDARD._replace(scaling="soft")
 # The parameters by which one learner holds another.
 _WRAPPED = ("estimator", "regressor")
 _FEWEST_ROUNDS, _PILOT_ROUNDS, _MOST_ROUNDS, _FEWEST_EPOCHS = 20, 250, 4000, 3
+_MOST_PAIRED_CLASSES = 50
 # A forest is kept below this many leaf values, for the sake of memory and the model file.
 _FOREST_VALUES = 4e6
 
@@ -34,6 +35,8 @@ class Setting(NamedTuple):
     # The rate times the rounds that boosting has needed on this table, once it has run.
     travel: float | None = None
     augmenter: Any = None  # if the columns are pixels
+    loss: str = ""  # the judge's
+    fewest_rows: int = 0  # that a fold trains on
 
 
 @dataclass(frozen=True)
@@ -133,7 +136,7 @@ def bayes(at: Setting, kind: str) -> Candidate:
         "linear": (tenfold.LinearDiscriminantAnalysis(solver="lsqr"), "shrinkage"),
         "quadratic": (tenfold.QuadraticDiscriminantAnalysis(), "reg_param"),
     }[kind]
-    cost = costs.linear_fit(at.shape._replace(n_classes=0), _SOFT) * 4 * at.shape.n_classes**0.5
+    cost = costs.gaussians(at.shape, {"naive": 0, "linear": 1}.get(kind, at.shape.n_classes))
     return _even_cost(learner, _scaled(at), [0.9, 0.5, 0.2, 0.05, 0.01, 0.001], cost, parameter)
 
 
@@ -146,21 +149,26 @@ def density(at: Setting) -> Candidate:
 
 
 def knn(at: Setting) -> Candidate:
-    counts = _rising(2, max(2, min(at.shape.n_rows // 4, 80)), 1.6)[::-1]
+    counts = _rising(2, max(1, min(at.shape.n_rows // 4, at.fewest_rows, 80)), 1.6)[::-1]
     learner, cost = _by_task(at, "KNeighbors", weights="distance"), costs.neighbours(at.shape)
     return Candidate(learner, _scaled(at), counts, [cost] * len(counts), is_cumulative=True)
 
 
-def svm(at: Setting, narrowness: float, log: bool = False) -> Candidate:
+def svm(at: Setting, narrowness: float) -> Candidate | None:
     """Exact time grows with the square of the rows, so a large table gets an approximation."""
     prices = [float(f"{C / min(narrowness, 1):.2g}") for C in (0.3, 1, 3, 10, 30, 100)]
     each = [costs.kernel_machine(at.shape, C * min(narrowness, 1)) for C in prices]
-    if sum(each[:3]) > at.seconds and at.shape.n_rows > 5000:
-        return dataclasses.replace(linear(at, "kernel", True, log), suffix=" (approximated)")
+    if at.shape.n_classes > _MOST_PAIRED_CLASSES or (
+        sum(each[:3]) > at.seconds and at.shape.n_rows > 5000
+    ):
+        approximated = dataclasses.replace(
+            linear(at, "kernel", soft=True), suffix=" (approximated)"
+        )
+        return approximated if narrowness == 1 else None
     learner = (
         tenfold.SVC(probability=True, cv=None, tol=0.01, cache_size=64)
         if at.shape.n_classes
-        else _on_scaled_target(tenfold.SVR(tol=0.01, cache_size=64), log)
+        else _on_scaled_target(tenfold.SVR(tol=0.01, cache_size=64))
     )
     return Candidate(
         learner,
@@ -216,6 +224,9 @@ def boosting(
     style = Style(True, labels == "one-hot", expansion, all_effects=labels == "effects")
     leaves = max(min(leaves, 4), round(leaves * size**0.4 / shape.n_outputs**0.2))
     per_round = costs.boosting_round(shape, style, leaves, settings.get("subsample", 1))
+    if at.loss == "absolute" and "loss" not in settings:
+        settings |= {"loss": "absolute_error", "l2_regularization": 0.0}
+        per_round += costs.leaf_medians(shape, leaves)
     most = _PILOT_ROUNDS if pilot else _MOST_ROUNDS
     affordable = int(np.clip(at.seconds / per_round, _FEWEST_ROUNDS, most))
     # Small trees have further to go. The fewer the rounds, the larger a step must be risked.
@@ -242,7 +253,6 @@ def mlp(
     width: int,
     decay: float,
     steps: bool = False,
-    log: bool = False,
     **settings: Any,
 ) -> Candidate:
     """As wide as leaves time for enough epochs.
@@ -279,7 +289,7 @@ def mlp(
         random_state=at.seed,
         **settings,
     )
-    learner = learner if shape.n_classes else _on_scaled_target(learner, log)
+    learner = learner if shape.n_classes else _on_scaled_target(learner)
     epochs = _rising(min(most, max(4, 150 * batch_size // shape.n_rows)), most, 1.6)
     return Candidate(
         learner, style, epochs, [per_epoch(width) * n for n in epochs], is_cumulative=True

@@ -80,3 +80,16 @@ def deep_tree(shape: Shape, n_tried: float, smallest_leaf: int) -> float:
 
 def density(shape: Shape) -> float:
     return 3e-3 * shape.n_classes + shape.n_rows**2 * (shape.width + 30) * 3e-11
+
+
+def leaf_medians(shape: Shape, leaves: int) -> float:
+    return leaves * 3e-5 + shape.n_rows * 2e-8
+
+
+def gaussians(shape: Shape, n_covariances: int) -> float:
+    n, w = shape.n_rows, shape.width
+    return (
+        3e-3
+        + n * w * (5e-9 + w * 1e-10 * bool(n_covariances))
+        + n_covariances * (3e-4 + w**3 * 3e-10)
+    )

@@ -57,6 +57,9 @@ class EncodedFolds:
     def holds(self, style: Style) -> bool:
         return len(self._kept.get(style, ())) == len(self.folds)
 
+    def forget(self, style: Style) -> None:
+        self._kept[style] = {}
+
     def make_room(self, style: Style) -> None:
         self._kept[style] = self._kept.pop(style, {})
         for oldest in list(self._kept)[:-1]:
@@ -66,7 +69,12 @@ class EncodedFolds:
 
     def path(self, candidate: Candidate, index: int, values: list) -> Iterator[Step]:
         """The fold's predictions at each of the values. `make_room` comes first."""
-        kept, (train, test), rows = self._kept[candidate.style], self.folds[index], self.rows
+        return self._steps(self._kept[candidate.style], candidate, index, values)
+
+    def _steps(
+        self, kept: dict[int, _EncodedFold], candidate: Candidate, index: int, values: list
+    ) -> Iterator[Step]:
+        (train, test), rows = self.folds[index], self.rows
         if index not in kept:
             encoder, encoded = rows.take(train).learn_encoding(candidate.style)
             kept[index] = _EncodedFold(encoded, encoder.encode(rows.features.take(test)))

@@ -33,7 +33,7 @@ class Entry(NamedTuple):
     needs: str
     settings: dict[str, Any]
 
-    def candidate(self, at: Setting) -> Candidate:
+    def candidate(self, at: Setting) -> Candidate | None:
         build = getattr(candidates, self.family, candidates.linear)
         return build(at, **self.settings)
 
@@ -93,6 +93,7 @@ ENTRIES = {
     "smooth": _boosting("smooth", 0.2, "", 24, 5, 0.5, 3.0, max_thresholds=2),
     "cautious": _boosting("cautious", 0.16, "", 16, 20, 0.2, 30.0, labels="one-hot", subsample=1.0),
     "wide svm": _entry("SVM, wide kernel", "svm", 0.1, narrowness=0.2),
+    "naive": _entry("naive Bayes", "bayes", 0, "classes", kind="naive"),
     "quadratic": _entry("quadratic discriminant", "bayes", 0.02, "classes", kind="quadratic"),
     "relu": _network(
         ", ReLU", "curves", 2, 256, 0.004, 0.15, steps=True, activation="relu", dropout=0.1
@@ -106,7 +107,6 @@ ENTRIES = {
         "products of features", "polynomial", 0.05, expansion="polynomial", soft=True
     ),
     "discriminant": _entry("linear discriminant", "bayes", 0.02, "classes", kind="linear"),
-    "naive": _entry("naive Bayes", "bayes", 0, "classes", kind="naive"),
     "tree": _entry("decision tree", "tree", 0),
     "adaboost": _entry("AdaBoost", "adaboost", 0, "classes"),
     "parzen": _entry("Parzen windows", "density", 0, "classes"),
@@ -173,6 +173,7 @@ def entries_for(shape: Shape, families: list[str], simple: bool, pictures: bool)
     firsts = []
     for family in dict.fromkeys(leads):
         own = [entry for entry in suited if entry.family == family]
+        own.sort(key=lambda entry: entry.settings.get("kind") != "naive" and family == "bayes")
         if not own:
             lack = (
                 "a column of numbers"

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tenfold.core.calibration import Calibration
+from tenfold.core.errors import InputError
 from tenfold.native.threads import stopping_when
 from tenfold.selection.folds import map_folds
 from tenfold.workflow.choosing.folds import takes_weights
@@ -19,8 +20,9 @@ from tenfold.workflow.rows import LabelledRows
 def refit(
     winner: Winner, rows: LabelledRows, is_late: Callable[[], bool] | None = None
 ) -> Predictor:
-    """Once it `is_late`, members other than the heaviest are given up."""
+    """A member that fails is left out. Once it `is_late`, so are all but the heaviest."""
     heaviest = winner.members[0][0]
+    failures: list[str] = []
 
     def train(trial: Trial) -> tuple[TableEncoder, Any] | None:
         params = dict(trial.params)
@@ -33,9 +35,8 @@ def refit(
                 learner = trial.candidate.learner_for(encoded).set_params(**params)
                 weights = {"sample_weight": rows.weight} if takes_weights(learner) else {}
                 return encoder, learner.fit(encoded.X, rows.y, **weights)
-        except InterruptedError:
-            if trial is heaviest or not (is_late and is_late()):
-                raise
+        except Exception as error:
+            failures.append(f"{trial.name}: {error}")
             return None
 
     # The slowest go first, so that the threads finish together.
@@ -48,6 +49,8 @@ def refit(
     done = sorted(
         ((*m, *fit) for m, fit in zip(order, fits, strict=True) if fit), key=lambda m: -m[1]
     )
+    if not done:
+        raise InputError(f"Training on all the rows failed. Try other --models. {min(failures)}")
     total = sum(weight for _, weight, *_ in done)
     encoders = {trial.candidate.style: encoder for trial, _, encoder, _ in done}
     members = [

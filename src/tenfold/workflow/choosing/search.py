@@ -9,7 +9,6 @@ import numpy as np
 
 from tenfold.core.arrays import Array
 from tenfold.core.errors import InputError
-from tenfold.core.shards import take
 from tenfold.native.compiling import running_time
 from tenfold.native.threads import stopping_when
 from tenfold.selection.folds import Fold
@@ -26,6 +25,7 @@ from tenfold.workflow.rows import LabelledRows
 # The refit sees more rows than a fold, and runs more rounds.
 REFIT_GROWTH = 1.15
 _MOST_VARIATIONS = 40
+_ENCODING_SHARE = 0.12
 # Shares are of at least this many seconds: less time means fewer candidates, not feebler.
 _SHORTEST_WHOLE = 4.0
 _CELLS_PER_SECOND = 8e4
@@ -37,9 +37,12 @@ class Search:
     def __init__(
         self, rows: LabelledRows, folds: list[Fold], setting: Setting, budget: Budget, loss: str
     ) -> None:
-        self.folds, self.setting, self.budget = EncodedFolds(rows, folds), setting, budget
+        self.folds, self.budget = EncodedFolds(rows, folds), budget
+        self.setting = setting._replace(
+            loss=loss, fewest_rows=min(len(train) for train, _ in folds)
+        )
         self.tested = np.concatenate([test for _, test in folds])
-        self.judge = Judge(rows.y[self.tested], take(rows.weight, self.tested), loss)
+        self.judge = Judge(rows.y, rows.weight, loss, rows.splitter.groups).take(self.tested)
         self.trials: list[Trial] = []
         self.weights = np.empty(0)  # of the scored trials, in the best blend so far
         # How many fits on all the rows a cross-validation comes to.
@@ -54,13 +57,13 @@ class Search:
         return average(self.weights, [trial.predictions for trial in self.scored])
 
     def run(self, entries: list[Entry], n_required: int, races: bool, progress: Progress) -> None:
-        """The first `n_required` entries are tried even if estimated work does not allow it."""
+        """The first `n_required` entries are begun whatever they are expected to cost."""
         budget = self.budget
         more: Iterator[Entry] = iter(())
         if budget.deadline is not None:
             more = itertools.islice(variations(self._useful, self.setting.seed), _MOST_VARIATIONS)
         for position, entry in enumerate(itertools.chain(entries, more)):
-            required = position < n_required and budget.deadline is None
+            required = position < max(n_required, budget.deadline is None)
             if budget.interrupted() and self.scored:
                 break
             if candidate := self._sized(entry, required):
@@ -96,21 +99,26 @@ class Search:
 
     def _sized(self, entry: Entry, required: bool) -> Candidate | None:
         """The entry's candidate, sized to its share of the time; None if that cannot be done."""
-        budget, per_second = self.budget, 1 / self.budget.pace / (self._n_fits + REFIT_GROWTH)
+        budget, per_second = (
+            self.budget,
+            1 / self.budget.pace(entry.family) / (self._n_fits + REFIT_GROWTH),
+        )
         whole, spare = max(budget.total, _SHORTEST_WHOLE), budget.left - self._reserve
         share = self._share_of(entry) * whole
         if not required and spare <= _LEAST_SHARE * entry.share * whole:
             return None
         # As the cost of one fit on all the rows.
         allowed = per_second * (share if required else min(share, spare))
-        seed = (self.setting.seed + len(self.trials)) % 2**32
-        candidate = entry.candidate(self.setting._replace(seed=seed, seconds=allowed))
+        setting = self.setting._replace(seed=(self.setting.seed + len(self.trials)) % 2**32)
+        if (candidate := entry.candidate(setting._replace(seconds=allowed))) is None:
+            return None
         if not self.folds.holds(candidate.style):
             # Later entries may use this encoding too, so it is not all taken from this one.
-            encoding = costs.encoding(self.setting.shape, candidate.style)
-            ample = allowed + min(encoding, allowed / 2)
+            encoding = costs.encoding(setting.shape, candidate.style)
+            ample = allowed + min(encoding, _ENCODING_SHARE * whole * per_second)
             allowed = max((ample if required else min(ample, per_second * spare)) - encoding, 0)
-            candidate = entry.candidate(self.setting._replace(seed=seed, seconds=allowed))
+            if (candidate := entry.candidate(setting._replace(seconds=allowed))) is None:
+                return None
         if required and budget.deadline is None:
             return candidate
         path = candidate.path
@@ -155,8 +163,11 @@ class Search:
             trial.status = "unfinished"
         except Exception as error:
             trial.status, trial.reason = "failed", str(error) or type(error).__name__
+            # How far the other folds got is a matter of timing, which must not steer the search.
+            trial.cost = candidate.costs[0] * self._n_fits
+            self.folds.forget(candidate.style)
         trial.seconds, cost = running_time() - start, trial.cost + overhead
-        budget.charge(cost, trial.seconds)
+        budget.charge(entry.family, cost, trial.seconds)
         self.trials.append(trial)
         if trial.status == "scored":
             refit = candidate.costs[trial.step] * REFIT_GROWTH + encoding

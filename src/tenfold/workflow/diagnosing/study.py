@@ -8,7 +8,7 @@ import numpy as np
 from tenfold.core.arrays import Array
 from tenfold.selection.folds import Fold
 from tenfold.workflow.choosing import costs
-from tenfold.workflow.choosing.candidates import Candidate
+from tenfold.workflow.choosing.candidates import Candidate, forest
 from tenfold.workflow.choosing.choose import Choice
 from tenfold.workflow.choosing.portfolio import Entry
 from tenfold.workflow.choosing.shape import Shape
@@ -125,7 +125,7 @@ class Study:
 def _spare_trial(choice: Choice) -> Trial:
     """Extra trees, which are quick however many the columns and the classes."""
     entry = Entry("extra trees", "forest", 0, "", {"stem": "ExtraTrees", "features": "sqrt"})
-    candidate = entry.candidate(choice.search.setting._replace(seconds=0.0))
+    candidate = forest(choice.search.setting._replace(seconds=0.0), **entry.settings)
     return Trial(entry, candidate, params={"min_samples_leaf": 2}, step=-1)
 
 
