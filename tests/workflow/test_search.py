@@ -1,4 +1,3 @@
-import itertools
 import os
 import signal
 
@@ -83,24 +82,23 @@ def test_a_candidate_that_fails_is_shown_and_never_scored(curved, monkeypatch):
         fit(curved, "y", models="tree", folds=2)
 
 
-@pytest.fixture
-def ticks(monkeypatch):
-    """A clock that moves on only when it is read."""
-    count = itertools.count()
+def test_more_time_is_put_to_use_and_the_least_still_gives_a_model(curved, monkeypatch):
+    steps = []
     for module in (run, budget, choose, search):
-        monkeypatch.setattr(module, "running_time", lambda: next(count) / 100)
-    return lambda: next(count) / 100
+        # A clock on which every candidate takes half a second, and nothing else any time.
+        monkeypatch.setattr(module, "running_time", lambda: len(steps) / 2)
 
+    def note(step, _):
+        steps.extend([step] * step.startswith("Cross"))
 
-def test_more_time_is_put_to_use_and_the_least_still_gives_a_model(curved, ticks):
     counts = []
-    for seconds in (0.001, 5, 20):
-        start = ticks()
-        result = fit(curved, "y", time=seconds, folds=2, threads=1)
-        assert ticks() - start < max(seconds, 2)
+    for seconds in (0.001, 3, 7):
+        steps.clear()
+        result = fit(curved, "y", time=seconds, folds=2, progress=note)
+        assert len(steps) / 2 < seconds
         assert result.test_score < 1.3
         counts.append(len(result.leaderboard))
-    assert counts[0] < counts[1] < counts[2]
+    assert 1 == counts[0] < counts[1] < counts[2]
 
 
 @pytest.mark.parametrize("presses", [1, 2])
