@@ -104,7 +104,6 @@ def linear(
     powers = (1, 0, -0.5, -1, -1.5, -2, -2.5, -3, -3.5, -4, -5, -7)
     penalties, cost = [n_rows * 10.0**power for power in powers], costs.linear_fit(at.shape, style)
     if at.shape.n_classes:
-        # More rows bear a weaker penalty, so the strongest need no trying.
         strengths = [float(f"{4 / p:.1g}") for p in penalties[2:-1] if p < 2000]
         return _even_cost(tenfold.LogisticRegression(max_iter=60, tol=3e-3), style, strengths, cost)
     ridge = _on_scaled_target(tenfold.Ridge(), logarithm=True) if log else tenfold.Ridge()

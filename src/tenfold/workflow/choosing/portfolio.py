@@ -92,13 +92,13 @@ ENTRIES = {
     "large": _boosting("large trees", 0.22, "", 80, 5, 0.3, 3.0),
     "smooth": _boosting("smooth", 0.2, "", 24, 5, 0.5, 3.0, max_thresholds=2),
     "cautious": _boosting("cautious", 0.16, "", 16, 20, 0.2, 30.0, labels="one-hot", subsample=1.0),
-    "wide svm": _entry("SVM, wide kernel", "svm", 0.1, narrowness=0.2),
+    "wide_svm": _entry("SVM, wide kernel", "svm", 0.1, narrowness=0.2),
     "naive": _entry("naive Bayes", "bayes", 0, "classes", kind="naive"),
     "quadratic": _entry("quadratic discriminant", "bayes", 0.02, "classes", kind="quadratic"),
     "relu": _network(
         ", ReLU", "curves", 2, 256, 0.004, 0.15, steps=True, activation="relu", dropout=0.1
     ),
-    "narrow svm": _entry("SVM, narrow kernel", "svm", 0.1, narrowness=4.0),
+    "narrow_svm": _entry("SVM, narrow kernel", "svm", 0.1, narrowness=4.0),
     "forest": _entry("random forest", "forest", 0.12, stem="RandomForest", features="sqrt"),
     "log": _entry(
         "splines, log target", "spline", 0.04, "skew", expansion="spline", soft=True, log=True
@@ -114,31 +114,11 @@ ENTRIES = {
 }
 # What goes first on each kind of table. The rest follow in the order above.
 _OPENINGS = {
-    "small": ("linear", "pilot", "svm", "splines", "lasso", "extra", "wide svm", "quadratic"),
-    "classes": ("linear", "knn", "network", "svm", "steps", "pilot", "extra"),
-    "long": ("linear", "pilot", "crossed", "effects", "large", "steps"),
-    "labels": (
-        "linear",
-        "pilot",
-        "splines",
-        "small",
-        "effects",
-        "steps",
-        "poisson",
-        "crossed",
-        "cautious",
-    ),
-    "numbers": (
-        "linear",
-        "pilot",
-        "splines",
-        "knn",
-        "steps",
-        "crossed",
-        "poisson",
-        "extra",
-        "network",
-    ),
+    "small": "linear pilot svm splines lasso extra wide_svm quadratic",
+    "classes": "linear knn network svm steps pilot extra",
+    "long": "linear pilot crossed effects large steps",
+    "labels": "linear pilot splines small effects steps poisson crossed cautious",
+    "numbers": "linear pilot splines knn steps crossed poisson extra network",
 }
 
 
@@ -161,7 +141,7 @@ def check_families(asked: Sequence[str] | None) -> None:
 def entries_for(shape: Shape, families: list[str], simple: bool, pictures: bool) -> list[Entry]:
     """With `families`, the first of each goes first."""
     lead = ("network",) * pictures
-    order = dict.fromkeys((*lead, *_OPENINGS[_kind(shape)], *ENTRIES))
+    order = dict.fromkeys((*lead, *_OPENINGS[_kind(shape)].split(), *ENTRIES))
     suited = [entry for entry in map(ENTRIES.__getitem__, order) if _NEEDS[entry.needs](shape)]
     if pictures:
         # An augmenter needs the pixels alone.
@@ -173,6 +153,7 @@ def entries_for(shape: Shape, families: list[str], simple: bool, pictures: bool)
     firsts = []
     for family in dict.fromkeys(leads):
         own = [entry for entry in suited if entry.family == family]
+        # The discriminants are too dear to insist on where columns are many.
         own.sort(key=lambda entry: entry.settings.get("kind") != "naive" and family == "bayes")
         if not own:
             lack = (

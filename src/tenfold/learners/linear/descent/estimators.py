@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -118,6 +119,7 @@ class _GradientDescent(BaseEstimator):
         )
 
 
+@dataclass(eq=False, repr=False)
 class GradientDescentRegressor(LinearRegressor, _GradientDescent):
     """Gradient descent, β ← β - rate × gradient, on the objective
 
@@ -169,40 +171,22 @@ class GradientDescentRegressor(LinearRegressor, _GradientDescent):
         "loss": params.one_of("squared_error", "absolute_error")
     }
 
-    def __init__(
-        self,
-        loss: str = "squared_error",
-        *,
-        penalty: str | None = "l2",
-        alpha: float = 0.0,
-        l1_ratio: float | None = 0.15,
-        fit_intercept: bool = True,
-        batch_size: int | None = None,
-        learning_rate: float | str = "auto",
-        schedule: str = "auto",
-        power_t: float = 0.5,
-        momentum: float | str = "auto",
-        max_iter: int = 10_000,
-        tol: float | None = 1e-6,
-        n_iter_no_change: int = 10,
-        shuffle: bool = True,
-        random_state: Any = None,
-    ) -> None:
-        self.loss = loss
-        self.penalty = penalty
-        self.alpha = alpha
-        self.l1_ratio = l1_ratio
-        self.fit_intercept = fit_intercept
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.power_t = power_t
-        self.momentum = momentum
-        self.max_iter = max_iter
-        self.tol = tol
-        self.n_iter_no_change = n_iter_no_change
-        self.shuffle = shuffle
-        self.random_state = random_state
+    loss: str = "squared_error"
+    _: KW_ONLY
+    penalty: str | None = "l2"
+    alpha: float = 0.0
+    l1_ratio: float | None = 0.15
+    fit_intercept: bool = True
+    batch_size: int | None = None
+    learning_rate: float | str = "auto"
+    schedule: str = "auto"
+    power_t: float = 0.5
+    momentum: float | str = "auto"
+    max_iter: int = 10_000
+    tol: float | None = 1e-6
+    n_iter_no_change: int = 10
+    shuffle: bool = True
+    random_state: Any = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from X of shape (n_rows, n_features), dense or sparse, and the values y."""
@@ -214,6 +198,7 @@ class GradientDescentRegressor(LinearRegressor, _GradientDescent):
         return self
 
 
+@dataclass(eq=False, repr=False)
 class GradientDescentClassifier(LinearClassifier, _GradientDescent):
     """Gradient descent on the objective
 
@@ -241,42 +226,23 @@ class GradientDescentClassifier(LinearClassifier, _GradientDescent):
         "class_weight": params.CLASS_WEIGHT,
     }
 
-    def __init__(
-        self,
-        loss: str = "log_loss",
-        *,
-        penalty: str | None = "l2",
-        alpha: float = 0.0001,
-        l1_ratio: float | None = 0.15,
-        fit_intercept: bool = True,
-        batch_size: int | None = None,
-        learning_rate: float | str = "auto",
-        schedule: str = "auto",
-        power_t: float = 0.5,
-        momentum: float | str = "auto",
-        max_iter: int = 10_000,
-        tol: float | None = 1e-6,
-        n_iter_no_change: int = 10,
-        shuffle: bool = True,
-        random_state: Any = None,
-        class_weight: dict | str | None = None,
-    ) -> None:
-        self.loss = loss
-        self.penalty = penalty
-        self.alpha = alpha
-        self.l1_ratio = l1_ratio
-        self.fit_intercept = fit_intercept
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.power_t = power_t
-        self.momentum = momentum
-        self.max_iter = max_iter
-        self.tol = tol
-        self.n_iter_no_change = n_iter_no_change
-        self.shuffle = shuffle
-        self.random_state = random_state
-        self.class_weight = class_weight
+    loss: str = "log_loss"
+    _: KW_ONLY
+    penalty: str | None = "l2"
+    alpha: float = 0.0001
+    l1_ratio: float | None = 0.15
+    fit_intercept: bool = True
+    batch_size: int | None = None
+    learning_rate: float | str = "auto"
+    schedule: str = "auto"
+    power_t: float = 0.5
+    momentum: float | str = "auto"
+    max_iter: int = 10_000
+    tol: float | None = 1e-6
+    n_iter_no_change: int = 10
+    shuffle: bool = True
+    random_state: Any = None
+    class_weight: dict | str | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from X of shape (n_rows, n_features), dense or sparse, and the labels y."""
