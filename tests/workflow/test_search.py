@@ -101,6 +101,15 @@ def test_more_time_is_put_to_use_and_the_least_still_gives_a_model(curved, monke
     assert 1 == counts[0] < counts[1] < counts[2]
 
 
+@pytest.fixture
+def keyboard():
+    """A process that was started in the background ignores Ctrl-C."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("keyboard")
 @pytest.mark.parametrize("presses", [1, 2])
 def test_ctrl_c_finishes_with_the_best_so_far_and_a_second_stops(presses, curved):
     def press(step, _):
