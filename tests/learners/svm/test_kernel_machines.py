@@ -96,7 +96,9 @@ def test_larger_problems_are_optimal_too(cls, shape, cache_size, rng):
     model = cls(C=5, cache_size=cache_size, **settings).fit(X, y)
     assert_optimal(model, X, y, settings, np.ones(len(y)), 2e-3)
     f = gram(X, model.support_vectors_, **settings) @ model.dual_coef_[0] + model.intercept_
-    np.testing.assert_allclose(getattr(model, "decision_function", model.predict)(X), f, atol=2e-4)
+    np.testing.assert_allclose(
+        getattr(model, "decision_function", model.predict)(X), f, atol=model.tol / 2
+    )
 
 
 @pytest.mark.parametrize("cls", [SVC, SVR])
