@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
-# A dense array or a SciPy CSR matrix.
+# A dense array, a SciPy CSR matrix or, where a learner takes one, a `Partitioned` matrix.
 Matrix: TypeAlias = Any
 
 _CACHE_LINE = 64

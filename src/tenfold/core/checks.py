@@ -4,6 +4,7 @@ Plain arrays take a shortcut; everything else, and every error, goes through sci
 of X are not scanned here: a solver notices NaN in its first pass and calls `refuse_non_finite`.
 """
 
+import functools
 from numbers import Integral
 from typing import Any
 
@@ -14,6 +15,8 @@ from sklearn.utils import assert_all_finite, check_array, check_random_state, co
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfold.core.arrays import Array, Matrix, read_only
+from tenfold.core.errors import InputError
+from tenfold.core.shards import Partitioned
 from tenfold.core.stored import check_indices
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
@@ -38,7 +41,11 @@ def check_features(estimator: Any, X: Any, *, reset: bool, sparse: bool = False)
         and (reset or X.shape[1] == state["n_features_in_"])
     ):
         state["n_features_in_"] = X.shape[1]
-    elif (values := _frame_values(X)) is not None:
+    elif isinstance(X, Partitioned):
+        # `remote.collections` has compared the columns' names, and checked each block.
+        state["n_features_in_"] = X.shape[1]
+        return X
+    elif (values := _frame_values(estimator, X)) is not None:
         check_columns(estimator, X, reset=reset)
         X = values
     else:
@@ -63,8 +70,23 @@ def check_columns(estimator: Any, frame: Any, *, reset: bool) -> None:
         validate_data(estimator, frame, reset=reset, skip_check_array=True)
 
 
-def _frame_values(X: Any) -> Array | None:
+def is_dask(data: Any) -> bool:
+    return hasattr(type(data), "__dask_graph__")
+
+
+def refuse_dask(estimator: Any, X: Any) -> None:
+    """Converting it would bring the whole table into this process."""
+    if is_dask(X):
+        raise InputError(
+            f"{type(estimator).__name__} cannot work on a Dask array or frame, as it needs its "
+            "rows in one process. Call .compute() on as many rows as fit in memory, or use "
+            "boosting, a linear model, naive Bayes, KMeans, PCA or a scaler."
+        )
+
+
+def _frame_values(estimator: Any, X: Any) -> Array | None:
     """The values of a data frame that holds only plain numbers."""
+    refuse_dask(estimator, X)
     if not (hasattr(X, "columns") and hasattr(X, "to_numpy")):
         return None
     values = X.to_numpy()
@@ -76,7 +98,8 @@ def _frame_values(X: Any) -> Array | None:
 def refuse_non_finite(X: Matrix, result: ArrayLike, *, allow_nan: bool = False) -> None:
     """Raise if `result`, which was computed from all of X, shows that X holds NaN or infinity."""
     if not np.isfinite(result).all():
-        assert_all_finite(X, allow_nan=allow_nan, input_name="X")
+        check = functools.partial(assert_all_finite, allow_nan=allow_nan, input_name="X")
+        X.blocks.map(check) if isinstance(X, Partitioned) else check(X)
 
 
 def check_target(

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from tenfold.core.arrays import Array, Matrix, read_only
-from tenfold.core.shards import Rows, row_ranges, shard_rows
+from tenfold.core.shards import Partitioned, Rows, row_ranges, shard_rows
 from tenfold.core.stored import canonical, rows_worth_a_shard
 from tenfold.native.jit import inline, kernel, unsigned
 from tenfold.native.simd import add_any_order
@@ -56,10 +56,10 @@ class Moments(Spread):
 def column_moments(X: Matrix, weight: Array | None = None) -> Moments:
     """The moments of X's columns. A column that holds infinity gets a mean that is not finite."""
     with np.errstate(invalid="ignore", over="ignore"):
-        if not isinstance(X, np.ndarray):
+        if not isinstance(X, np.ndarray | Partitioned):
             min_rows = rows_worth_a_shard(X, _STORED + 1)
             return shard_rows(canonical(X), None, weight, min_rows=min_rows).sum(_sparse_moments)
-        if X.shape[1] > len(X):
+        if isinstance(X, np.ndarray) and X.shape[1] > len(X):
             return _wide_moments(X, np.ones(len(X)) if weight is None else weight)
         return shard_rows(X, None, weight, min_rows=64).sum(_dense_moments)
 

@@ -2,7 +2,7 @@
 
 An algorithm asks each shard of rows for a statistic and adds the answers in shard order. Where
 floating-point sums are involved, the cut into shards depends on the data's shape alone, so the
-answer is the same on any number of threads.
+answer is the same on any number of threads. On a cluster, each partition is a shard.
 """
 
 import functools
@@ -10,15 +10,16 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from tenfold.core.arrays import Array, Matrix
+from tenfold.core.arrays import Array, Matrix, read_only
 from tenfold.native.threads import parallel_map
 
 S = TypeVar("S")
 R = TypeVar("R")
+Each: TypeAlias = Sequence[Any] | None
 
 _MOST_SHARDS = 32
 # Below this many cells a shard's work takes no longer than handing it to a thread.
@@ -26,17 +27,38 @@ _SHARD_CELLS = 1 << 18
 
 
 class Shards(Generic[S]):
-    """Shards held in this process, and worked on by its threads."""
+    """Shards held in this process, and worked on by its threads. `remote` has the other kind.
+
+    A function and its arguments may be sent to another process, so they must not refer to what
+    is large, and only the answer comes back. `each` holds a further argument for each shard, which
+    goes before the others.
+    """
 
     def __init__(self, parts: Sequence[S]) -> None:
         self.parts = parts
 
-    def map(self, function: Callable[..., R], *arguments: Any) -> list[R]:
-        """`function(shard, *arguments)` for each shard, in order."""
-        return parallel_map(lambda part: function(part, *arguments), self.parts)
+    def __len__(self) -> int:
+        return len(self.parts)
 
-    def sum(self, function: Callable[..., R], *arguments: Any) -> R:
-        return functools.reduce(operator.add, self.map(function, *arguments))
+    def map(self, function: Callable[..., R], *arguments: Any, each: Each = None) -> list[R]:
+        """`function(shard, *arguments)` for each shard, in order."""
+        if each is None:
+            return parallel_map(lambda part: function(part, *arguments), self.parts)
+        pairs = list(zip(self.parts, each, strict=True))
+        return parallel_map(lambda pair: function(*pair, *arguments), pairs)
+
+    def sum(self, function: Callable[..., R], *arguments: Any, each: Each = None) -> R:
+        return functools.reduce(operator.add, self.map(function, *arguments, each=each))
+
+    def keep(
+        self, function: Callable[..., R], *arguments: Any, each: Each = None, changing: bool = False
+    ) -> "Shards[R]":
+        """The answers as new shards, which stay where these are.
+
+        Later calls may alter them only if they are `changing`. Those calls are then remembered,
+        so that a lost shard can be brought back to the same state.
+        """
+        return Shards(self.map(function, *arguments, each=each))
 
 
 @dataclass(frozen=True)
@@ -62,6 +84,59 @@ class Rows:
         return self.X if whole else self.X[self.start : self.stop]
 
 
+class Partitioned:
+    """A dense matrix whose rows lie in blocks, wherever the shards are. No block is empty.
+
+    Targets and weights are not part of it: they are held whole, by the process that asks.
+    """
+
+    ndim = 2
+
+    def __init__(
+        self, blocks: Shards[Any], sizes: Sequence[int], width: int, dtype: np.dtype
+    ) -> None:
+        self.blocks, self.sizes, self.dtype = blocks, sizes, dtype
+        self.starts = np.cumsum([0, *sizes])
+        self.shape = int(self.starts[-1]), width
+        self.size = self.shape[0] * width
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice | Array) -> Array:
+        """A few of the rows, brought here in the order asked for."""
+        rows = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
+        order = np.argsort(rows, kind="stable")
+        found = self.blocks.map(operator.getitem, each=within_blocks(rows[order], self.starts))
+        return np.concatenate(found)[np.argsort(order)]
+
+    def split(self, values: Any) -> list[Any]:
+        """Each block's part of `values`, which has an entry for each row or is None."""
+        return [take(values, slice(*bounds)) for bounds in pairwise(self.starts.tolist())]
+
+    def rows(self, y: Any, weight: Array | None) -> Shards[Rows]:
+        each = list(zip(self.split(y), self.split(weight), strict=True))
+        return self.blocks.keep(_block_rows, each=each)
+
+    def transformed(
+        self, function: Callable[..., Array], *arguments: Any, each: Each = None
+    ) -> Self:
+        """The matrix of `function(block, *arguments)`, which has a row for each of the block's."""
+        blocks = self.blocks.keep(function, *arguments, each=each)
+        width, dtype = blocks.map(lambda block: (block.shape[1], block.dtype))[0]
+        return type(self)(blocks, self.sizes, width, dtype)
+
+
+def _block_rows(block: Array, targets: tuple[Any, Array | None]) -> Rows:
+    return Rows(read_only(block), 0, len(block), *targets)
+
+
+def within_blocks(rows: Array, starts: Array) -> list[Array]:
+    """Rising row numbers, as those of each block counted from its start."""
+    cuts = np.searchsorted(rows, starts).tolist()
+    return [rows[a:b] - start for (a, b), start in zip(pairwise(cuts), starts, strict=False)]
+
+
 def take(values: Any, rows: slice | Array) -> Any:
     """`values[rows]`, where values may be None."""
     return None if values is None else values[rows]
@@ -85,6 +160,8 @@ def shard_rows(
     X: Matrix, y: Array | None = None, weight: Array | None = None, *, min_rows: int = 1
 ) -> Shards[Rows]:
     """X cut by rows. `min_rows` bounds the number of shards where each answer is large."""
+    if isinstance(X, Partitioned):
+        return X.rows(y, weight)
     n_rows = X.shape[0]
     parts = []
     for start, stop in row_ranges(n_rows, -(-X.size // n_rows), min_rows):

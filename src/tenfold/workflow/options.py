@@ -23,6 +23,7 @@ _RULES = {
     "time": params.NONE | params.POSITIVE,
     "flip": params.one_of(None, "horizontal", "vertical", "both"),
     "seed": params.integer(0, 2**32 - 1),
+    "sample": params.NONE | params.integer(100),
     "threads": params.NONE | params.integer(1),
 }
 
@@ -72,6 +73,8 @@ class FitOptions(RunOptions):
     time: float | None = None
     image: str | Sequence[int] | None = None
     flip: str | None = None
+    scheduler: Any = None  # an address, "local", or a Dask client
+    sample: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

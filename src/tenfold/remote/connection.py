@@ -1,0 +1,138 @@
+"""Finding or starting a cluster, and making sure that its workers can do Tenfold's work."""
+
+import contextlib
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextvars import ContextVar
+from typing import Any
+
+import tenfold
+from tenfold.core.errors import InputError
+from tenfold.core.memory import available_bytes
+from tenfold.native.threads import serial_blas, thread_count, thread_limit
+
+_CONNECT_SECONDS, _WORKER_SECONDS = 4, 10
+# The rest of the free memory is left to the process that starts a local cluster.
+_WORKERS_SHARE, _LEAST_WORKER_BYTES = 0.7, 10**9
+_LOOPBACK = "127.0.0.1"
+
+_on_worker = ContextVar("on_worker", default=False)
+
+
+@contextlib.contextmanager
+def connected(scheduler: Any) -> Iterator[Any]:
+    """A client for an address, for "local", or the client that is given. None gives None."""
+    if scheduler is None:
+        yield None
+        return
+    try:
+        import distributed
+    except ImportError:
+        raise InputError(
+            '--scheduler needs Dask. In a clone of Tenfold, run: pip install ".[dask]"'
+        ) from None
+    with contextlib.ExitStack() as stack:
+        client = scheduler
+        if scheduler == "local":
+            client = stack.enter_context(_local_client())
+        elif not isinstance(scheduler, distributed.Client):
+            client = stack.enter_context(_client_at(scheduler))
+        check_workers(client)
+        yield client
+
+
+def _client_at(address: Any) -> Any:
+    import distributed
+
+    try:
+        return distributed.Client(address, timeout=_CONNECT_SECONDS)
+    except OSError:
+        raise InputError(
+            f"No Dask scheduler answered at {address} within {_CONNECT_SECONDS} seconds. Check the "
+            "address that `dask scheduler` printed, and any TLS settings; or use --scheduler local."
+        ) from None
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"--scheduler {address} cannot be used: {str(error).rstrip('.')}. Give an address such "
+            "as tcp://HOST:8786, or local."
+        ) from None
+
+
+@contextlib.contextmanager
+def _local_client() -> Iterator[Any]:
+    import distributed
+
+    memory = int(_WORKERS_SHARE * available_bytes())
+    n_workers = max(1, min(thread_count(), memory // _LEAST_WORKER_BYTES))
+    with (
+        distributed.LocalCluster(
+            n_workers=n_workers,
+            threads_per_worker=1,
+            memory_limit=memory // n_workers,
+            host=_LOOPBACK,
+            # Without an address, the status pages would listen on every interface.
+            dashboard_address=f"{_LOOPBACK}:0",
+            worker_dashboard_address=f"{_LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+            env={"POLARS_MAX_THREADS": os.environ.get("POLARS_MAX_THREADS", "1")},
+        ) as cluster,
+        distributed.Client(cluster, direct_to_workers=True) as client,
+    ):
+        yield client
+
+
+def wait_for_worker(client: Any) -> None:
+    try:
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+    except TimeoutError:
+        address = client.scheduler.address
+        raise InputError(
+            f"The scheduler at {address} has no workers. Start one with: dask worker {address}"
+        ) from None
+
+
+def check_workers(client: Any, workers: list[str] | None = None) -> None:
+    """Raise unless there are workers, and they have this version of Tenfold."""
+    wait_for_worker(client)
+    # A lambda is sent as code, so it also runs on a worker that lacks Tenfold.
+    versions = client.run(
+        lambda: __import__("tenfold").__version__, workers=workers, on_error="return"
+    )
+    for address, version in versions.items():
+        # An OSError is a worker that has just gone.
+        if version != tenfold.__version__ and not isinstance(version, OSError):
+            theirs = f"Tenfold {version}" if isinstance(version, str) else "no Tenfold"
+            raise InputError(
+                f"The worker at {address} has {theirs}, and this is Tenfold {tenfold.__version__}. "
+                "Install the same version on every worker, and start them again."
+            )
+
+
+def active_client() -> Any:
+    """The caller's Dask client, or None. Work that is on a worker already stays there."""
+    if "distributed" not in sys.modules or _on_worker.get():
+        return None
+    import distributed
+
+    with contextlib.suppress(ValueError):
+        distributed.get_worker()
+        return None
+    try:
+        client = distributed.default_client()
+    except ValueError:
+        return None
+    return None if client.asynchronous else client
+
+
+@contextlib.contextmanager
+def as_worker(n_threads: int) -> Iterator[None]:
+    """Run a block as a worker's share of the work, which `active_client` then leaves there."""
+    token = _on_worker.set(True)
+    try:
+        with thread_limit(n_threads), serial_blas:
+            yield
+    finally:
+        _on_worker.reset(token)

@@ -1,0 +1,104 @@
+import gc
+import os
+import signal
+
+import numpy as np
+import psutil
+import pytest
+
+from tenfold import InputError
+from tenfold.remote.stowing import Stowage
+
+distributed = pytest.importorskip("distributed")
+from tenfold.remote import holder  # noqa: E402
+from tenfold.remote.shards import load  # noqa: E402
+
+
+def tens(client, n_sources=8):
+    """Two shards from each source: 10 × its number, and that plus 1."""
+    return load(
+        client,
+        range(n_sources),
+        lambda source: ((np.full(3, 10 * source + place), place) for place in range(2)),
+    )
+
+
+TOTALS = [3 * (10 * source + place) for source in range(8) for place in range(2)]
+
+
+def test_answers_come_in_order(client):
+    shards, summaries = tens(client)
+    assert summaries == [0, 1] * 8
+    assert shards.map(np.sum) == TOTALS
+    assert shards.sum(lambda part, own, extra: part.sum() * own + extra, 1, each=range(16)) == sum(
+        total * own + 1 for own, total in enumerate(TOTALS)
+    )
+    assert os.getpid() not in shards.map(lambda _: os.getpid())
+
+
+def test_an_error_comes_back_as_it_is(client):
+    def fail(_):
+        raise OSError(28, "No space left on device")
+
+    shards, _ = tens(client)
+    with pytest.raises(OSError, match="No space left"):
+        shards.map(fail)
+    assert shards.map(np.sum) == TOTALS
+
+
+@pytest.mark.parametrize("during_a_call", [False, True])
+def test_changed_shards_survive_their_worker(client, tmp_path, during_a_call):
+    def add(part, amount, victim):
+        part += amount
+        if os.getpid() == victim:
+            os.kill(victim, signal.SIGKILL)
+        return part.sum()
+
+    doubled = tens(client)[0].keep(lambda part: 2 * part)
+    state = doubled.keep(np.copy, changing=True)
+    amount = np.array([1, 1, 1])
+    state.map(add, amount, None)
+    amount[:] = 5
+    victim = doubled.map(lambda _: os.getpid())[0]
+    if not during_a_call:
+        os.kill(victim, signal.SIGKILL)
+    assert state.sum(add, amount, victim) == 2 * sum(TOTALS) + 16 * 18
+    assert state.map(np.sum) == [2 * total + 18 for total in TOTALS]
+    assert victim not in doubled.map(lambda _: os.getpid())
+
+
+def test_a_source_that_changes_is_noticed(client):
+    shards, _ = load(client, range(4), lambda source: [(source, os.getpid())])
+    os.kill(shards.map(lambda _: os.getpid())[0], signal.SIGKILL)
+    with pytest.raises(InputError, match="came out differently"):
+        shards.map(abs)
+
+
+def test_workers_let_go_of_what_is_not_wanted(client):
+    def held():
+        return sum(len(part) for each in holder._holders.values() for part in each.held.values())
+
+    gc.collect()
+    shards, _ = tens(client)
+    before = sum(client.run(held).values())
+    kept = shards.keep(np.copy)
+    assert sum(client.run(held).values()) == before + 16
+    del kept
+    shards.map(len)
+    assert sum(client.run(held).values()) == before
+
+
+def test_stowed_arrays_keep_their_values_and_their_kind(tmp_path, rng):
+    stowage = Stowage(psutil.Process().memory_info().rss, str(tmp_path))
+    fixed, changing = np.asfortranarray(rng.normal(size=(5000, 7))), np.arange(100_000)
+    fixed.setflags(write=False)
+    stowed = stowage.stow({"fixed": fixed, "changing": changing, "again": changing})
+    assert not np.shares_memory(stowed["changing"], changing)
+    stowed["changing"] += 1
+    stowage.relieve()
+    np.testing.assert_array_equal(stowed["again"], changing + 1)
+    np.testing.assert_array_equal(stowed["fixed"], fixed)
+    assert stowed["fixed"].flags.f_contiguous
+    assert not stowed["fixed"].flags.writeable
+    assert np.shares_memory(stowage.stow([stowed["fixed"]])[0], stowed["fixed"])
+    assert not list(tmp_path.iterdir())
