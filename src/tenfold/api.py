@@ -11,6 +11,7 @@ from tenfold.core import outputs
 from tenfold.core.errors import InputError
 from tenfold.core.files import atomic_path
 from tenfold.native.threads import serial_blas, thread_limit
+from tenfold.remote.connection import connected
 from tenfold.store.model_file import load, save
 from tenfold.table.options import ReadOptions
 from tenfold.table.sources import paths_in
@@ -48,7 +49,8 @@ def fit(
     **options
         Those of `tenfold fit`, with underscores: task, metric, k, positive, holdout, test,
         refit_all, folds, group, time_column, drop, keep, weight, models, simple, time, image,
-        flip, min_recall, min_precision, seed, threads; and for
+        flip, min_recall, min_precision, seed, threads, sample, scheduler (also a Dask client);
+        and for
         reading: kind (a dict), join, on, sheet, separator, encoding, header_row, footer_rows,
         decimal, date_order, case, blank, not_blank.
 
@@ -61,8 +63,10 @@ def fit(
     settings = FitOptions(target=target, **options)
     if out is not None:
         outputs.check_run_folder(Path(out), force, paths_in([data, settings.test, *settings.join]))
-    with thread_limit(settings.threads), serial_blas:
-        found = run(data, settings, progress or (lambda *_: None), time.monotonic() - started)
+    with thread_limit(settings.threads), serial_blas, connected(settings.scheduler) as client:
+        running = dataclasses.replace(settings, scheduler=client)
+        found = run(data, running, progress or (lambda *_: None), time.monotonic() - started)
+        found = dataclasses.replace(found, options=settings)
         result = ShownResult(**vars(found))
         return result if out is None else write_run(result, Path(out))
 

@@ -41,6 +41,10 @@ Drop = Annotated[list[str] | None, _text("COLUMN", "Leave a column out. Repeats.
 Keep = Annotated[list[str] | None, _text("COLUMN", "Use a column that would be left out. Repeats.")]
 Seed = Annotated[int | None, _text("N", "Default: 0.")]
 Threads = Annotated[int | None, _text("N", "Default: the cores that the process may use.")]
+Scheduler = Annotated[
+    str | None,
+    _text("ADDRESS", "Work on the Dask cluster there; 'local' starts one. Default: none."),
+]
 Kind = Annotated[
     list[str] | None,
     _text("COLUMN=KIND", "Read a column as number, category, date or text. Repeats."),
@@ -226,6 +230,11 @@ def fit(
     ] = None,
     seed: Seed = None,
     threads: Threads = None,
+    scheduler: Scheduler = None,
+    sample: Annotated[
+        int | None,
+        _text("ROWS", "Leave the table on the cluster, and choose the model on this many rows."),
+    ] = None,
     kind: Kind = None,
     **reading: Any,
 ) -> None:
