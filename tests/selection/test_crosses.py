@@ -3,6 +3,7 @@ import pytest
 from sklearn.model_selection import KFold
 
 from tenfold import FeatureCrosses
+from tenfold.features.target_statistics import CrossFitting
 from tenfold.selection.combinations import CombinationEffects
 
 
@@ -30,18 +31,20 @@ def test_combinations_find_a_pair_and_a_numbered_label_without_leaking(rng):
         + rng.normal(size=6000)
     )
     folds = list(KFold(5).split(X))
-    effects, own = CombinationEffects.learn(X, y[:, None], np.ones(6000), folds, np.ones(4, bool))
+
+    def learn(y):
+        fitting = CrossFitting(y[:, None], np.ones(6000), folds)
+        effects, by_fold, (cohorts,) = CombinationEffects.learn(X, fitting, np.ones(4, bool))
+        return effects, effects.cross_fitted(X, by_fold, cohorts)
+
+    effects, own = learn(y)
     assert {frozenset(each.columns) for each in effects.combinations[:2]} == {
         frozenset([0, 1]),
         frozenset([3]),
     }
     assert not effects.transform(X + 0.5).any()
     y[folds[0][1]] = rng.permutation(y[folds[0][1]])
-    again, own_again = CombinationEffects.learn(
-        X, y[:, None], np.ones(6000), folds, np.ones(4, bool)
-    )
+    again, own_again = learn(y)
     assert again.combinations[0].columns == effects.combinations[0].columns
     np.testing.assert_allclose(own_again[folds[0][1], 0], own[folds[0][1], 0])
-    assert not CombinationEffects.learn(
-        X, rng.normal(size=(6000, 1)), np.ones(6000), folds, np.ones(4, bool)
-    )[0].combinations
+    assert not learn(rng.normal(size=6000))[0].combinations

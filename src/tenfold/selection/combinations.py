@@ -1,16 +1,22 @@
 """Target statistics for the values of a column, or of two together, that recur."""
 
 import itertools
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from tenfold.core.arrays import Array
-from tenfold.features.target_statistics import TargetEffects, cross_fitted_effects, one_hot
+from tenfold.core.arrays import Array, Matrix
+from tenfold.core.shards import Partitioned, Shards
+from tenfold.features.target_statistics import (
+    CohortRows,
+    CrossFitting,
+    FoldEffects,
+    TargetEffects,
+    Totals,
+    one_hot,
+)
 from tenfold.selection.crosses import brief_fit
-from tenfold.selection.folds import Fold
 
 _SAMPLE_ROWS, _MOST_COLUMNS, _MOST_KEPT, _MOST_TARGETS = 20_000, 10, 10, 3
 _ROWS_PER_VALUE = 3
@@ -36,28 +42,69 @@ class CombinationEffects:
 
     @classmethod
     def learn(
-        cls, X: Array, targets: Array, weight: Array, folds: Sequence[Fold], usable: Array
-    ) -> tuple[Self, Array]:
-        """From the `usable` columns. Also the rows' own features, each learnt without that row."""
-        targets, found, own = targets[:, :_MOST_TARGETS], [], [np.empty((len(X), 0))]
-        rows = slice(None, None, len(X) // _SAMPLE_ROWS + 1)
-        for columns in _telling(X[rows], targets[rows], usable):
-            keys = _keys(X, columns)
-            distinct, counts = np.unique(keys, return_counts=True)
-            recurring = distinct[counts > 1]
-            indicators = one_hot(_codes(keys, recurring), len(recurring) + 1)
+        cls, X: Matrix, fitting: CrossFitting, usable: Array
+    ) -> tuple[Self, list[FoldEffects], list[Array]]:
+        """From the `usable` columns of an array or a Partitioned.
+
+        Also what `cross_fitted` takes: the folds' effects, and the cohorts of each block.
+        """
+        whole = X
+        if not isinstance(X, Partitioned):
+            whole = Partitioned(Shards([X]), [len(X)], X.shape[1], X.dtype)
+        fitting, rows = fitting.first(_MOST_TARGETS), slice(None, None, len(X) // _SAMPLE_ROWS + 1)
+        pairs = _telling(X[rows], fitting.targets[rows].astype(np.float64), usable)
+        seen = whole.blocks.sum(_see_keys, pairs)
+        recurring = {pair: seen[pair].keys[seen[pair].recurs] for pair in pairs}
+        sums = whole.blocks.sum(_sum_targets, recurring, each=fitting.split(whole.starts))
+        found, own = [], []
+        for pair in pairs:
             # Rows with a key of their own say nothing about each other.
-            indicators.data[indicators.indices == len(recurring)] = 0
-            found.append(
-                Combination(columns, recurring, TargetEffects.learn(indicators, targets, weight))
-            )
-            own.append(cross_fitted_effects(indicators, targets, weight, folds))
-        return cls(found), np.hstack(own)
+            sums[pair][:, -1] = 0
+            effects, by_fold = fitting.learn(sums.pop(pair))
+            found.append(Combination(pair, recurring[pair], effects))
+            own.append(by_fold)
+        return cls(found), own, whole.split(fitting.cohorts)
+
+    def cross_fitted(self, X: Array, own: list[FoldEffects], cohorts: Array) -> Array:
+        """The features of a block of training rows, each learnt without that row."""
+        features = (
+            effects.of_codes(_codes(_keys(X, each.columns), each.keys), cohorts)
+            for each, effects in zip(self.combinations, own, strict=True)
+        )
+        return np.hstack([np.empty((len(X), 0)), *features])
 
     def transform(self, X: Array) -> Array:
         return np.hstack(
             [np.empty((len(X), 0)), *(each.transform(X) for each in self.combinations)]
         )
+
+
+@dataclass(frozen=True)
+class _Seen:
+    keys: Array  # sorted
+    recurs: Array
+
+    def __add__(self, other: Self) -> "_Seen":
+        keys, counts = np.unique(np.append(self.keys, other.keys), return_counts=True)
+        recurs = counts > 1
+        for each in (self, other):
+            recurs[np.searchsorted(keys, each.keys[each.recurs])] = True
+        return _Seen(keys, recurs)
+
+
+def _see_keys(X: Array, pairs: list[tuple[int, int]]) -> Totals:
+    seen = Totals()
+    for pair in pairs:
+        keys, counts = np.unique(_keys(X, pair), return_counts=True)
+        seen[pair] = _Seen(keys, counts > 1)
+    return seen
+
+
+def _sum_targets(X: Array, rows: CohortRows, recurring: dict[tuple[int, int], Array]) -> Totals:
+    sums = Totals()
+    for pair, keys in recurring.items():
+        sums[pair] = rows.sums(one_hot(_codes(_keys(X, pair), keys), len(keys) + 1))
+    return sums
 
 
 def _keys(X: Array, columns: tuple[int, int]) -> Array:

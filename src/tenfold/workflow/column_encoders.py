@@ -2,6 +2,7 @@
 
 import calendar
 import functools
+import itertools
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
@@ -9,20 +10,18 @@ import numpy as np
 from scipy import sparse
 
 from tenfold.core.arrays import Array, Matrix
-from tenfold.features.target_statistics import TargetEffects, cross_fitted_effects, one_hot
+from tenfold.features.target_statistics import CrossFitting, TargetEffects
 from tenfold.learners.trees.cart.explaining import FeatureName
-from tenfold.selection.folds import Fold
 from tenfold.table.labels import match_labels
 from tenfold.table.types import BLANK, Column
+from tenfold.workflow.column_summaries import LARGEST, NumberSummary, look_up
 from tenfold.workflow.splitter import Splitter
 
 # Up to this many labels are used as they are. With more, target statistics join or replace them.
 MOST_PLAIN_LABELS = 32
 _INNER_FOLDS = 5
 _MOST_TARGETS = 10
-_MOST_WORDS, _FEWEST_WORD_ROWS, _WORD_CELLS = 300, 3, 1e7
 _DAY = 86400
-_LARGEST = 1e150
 _NO_YES = ("no", "yes")
 _PART_LABELS = {
     "month": calendar.month_abbr[1:],
@@ -60,22 +59,17 @@ class Training:
     style: Style
 
     @functools.cached_property
-    def folds(self) -> list[Fold]:
-        return self.splitter.folds(_INNER_FOLDS)
-
-    @functools.cached_property
     def targets(self) -> Array:
         """The value, or an indicator for the second of two classes, or for the commonest."""
         if not self.classification:
             return self.y[:, None]
         counts = np.bincount(self.y)
         classes = [1] if len(counts) == 2 else np.argsort(-counts, kind="stable")[:_MOST_TARGETS]
-        return (self.y[:, None] == classes).astype(np.float64)
+        return self.y[:, None] == classes
 
-    def effects(self, indicators: Matrix) -> tuple[TargetEffects, Array]:
-        """The effects for new rows, and the training rows' own."""
-        own = cross_fitted_effects(indicators, self.targets, self.weight, self.folds)
-        return TargetEffects.learn(indicators, self.targets, self.weight), own
+    @functools.cached_property
+    def cross_fitting(self) -> CrossFitting:
+        return CrossFitting(self.targets, self.weight, self.splitter.folds(_INNER_FOLDS))
 
 
 class ColumnEncoder(Protocol):
@@ -95,25 +89,21 @@ class NumberEncoder:
     flags_blanks: bool = False
 
     @classmethod
-    def learn(cls, column: Column, training: Training) -> tuple[Self, list[Feature]]:
-        plain = training.style.for_trees
-        flags = bool(column.blanks.any()) and training.style.scaling != "pixels"
-        encoder = cls() if plain else cls.filling(column, flags)
-        return encoder, encoder.encode(column)
+    def of(cls, summary: NumberSummary, flags_blanks: bool) -> Self:
+        low, high = (summary.low, summary.high) if summary.n_usable else (0.0, 0.0)
+        return cls(summary.typical, low, high, flags_blanks)
 
     @classmethod
     def filling(cls, column: Column, flags_blanks: bool) -> Self:
-        usable = column.values[np.abs(column.values) < _LARGEST]
-        usable = usable if len(usable) else np.zeros(1)
-        return cls(float(np.median(usable)), float(usable.min()), float(usable.max()), flags_blanks)
+        return cls.of(NumberSummary.of(column.values, slice(None)), flags_blanks)
 
     def encode(self, column: Column) -> list[Feature]:
         values = column.values
         if self.fill is None:
             return [Feature(values)]
-        if not (np.abs(values) < _LARGEST).all():
+        if not (np.abs(values) < LARGEST).all():
             values = np.select(
-                [column.blanks, values >= _LARGEST, values <= -_LARGEST],
+                [column.blanks, values >= LARGEST, values <= -LARGEST],
                 [self.fill, self.high, self.low],
                 values,
             )
@@ -137,18 +127,12 @@ class DateEncoder:
     parts: list[str]
     for_trees: bool
 
-    @classmethod
-    def learn(cls, column: Column, training: Training) -> tuple[Self, list[Feature]]:
-        known = column.values[~column.blanks]
-        parts = ["month", "weekday", "hour", *(["day"] if training.style.for_trees else [])]
-        varying = [part for part in parts if len(known) and np.ptp(_calendar(known, part)) > 0]
-        encoder = cls(NumberEncoder.learn(column, training)[0], varying, training.style.for_trees)
-        return encoder, encoder.encode(column)
-
     def encode(self, column: Column) -> list[Feature]:
         features, blanks = self.trend.encode(column), column.blanks
         for part in self.parts:
-            values = np.where(blanks, np.nan, _calendar(np.where(blanks, 0, column.values), part))
+            values = np.where(
+                blanks, np.nan, calendar_part(np.where(blanks, 0, column.values), part)
+            )
             period = len(_PART_LABELS[part])
             features += (
                 [Feature(values)]
@@ -169,7 +153,7 @@ class DateEncoder:
         return [trend._replace(is_date=True), *names]
 
 
-def _calendar(seconds: Array, part: str) -> Array:
+def calendar_part(seconds: Array, part: str) -> Array:
     """A part of each date, counted from 0."""
     days = np.floor(seconds / _DAY).astype(np.int64)
     if part == "hour":
@@ -194,29 +178,12 @@ class CategoryEncoder:
     effects: TargetEffects | None
     one_hot: bool
 
-    @classmethod
-    def learn(cls, column: Column, training: Training) -> tuple[Self, list[Feature]]:
-        counts = column.counts()
-        many = np.count_nonzero(counts) > (2 if training.style.all_effects else MOST_PLAIN_LABELS)
-        kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > many)]
-        position_of = np.full(len(counts) + 1, len(kept))
-        position_of[kept] = np.arange(len(kept))
-        codes = position_of[column.values]
-        effects, own = (
-            training.effects(one_hot(codes, len(kept) + 1)) if many and len(kept) else (None, None)
-        )
-        labels = [column.labels[code] for code in kept]
-        encoder = cls(
-            labels, np.bincount(codes, minlength=len(kept) + 1), effects, training.style.one_hot
-        )
-        return encoder, encoder._features(codes, own)
-
     def encode(self, column: Column) -> list[Feature]:
         codes = match_labels(column.labels, self.labels)[column.values]
         codes[codes == BLANK] = len(self.labels)
-        return self._features(codes, None if self.effects is None else self.effects.effects[codes])
+        return self.features(codes, None if self.effects is None else self.effects.effects[codes])
 
-    def _features(self, codes: Array, effects: Array | None) -> list[Feature]:
+    def features(self, codes: Array, effects: Array | None) -> list[Feature]:
         n_labels, features = len(self.labels), []
         if effects is not None:
             features = [Feature(x, "statistic") for x in (*effects.T, np.log1p(self.counts)[codes])]
@@ -277,32 +244,15 @@ class TextEncoder:
     n_indicators: int
     effects: TargetEffects
 
-    @classmethod
-    def learn(cls, column: Column, training: Training) -> tuple[Self, list[Feature]]:
-        vocabulary, presence = _word_presence(column)
-        counts = np.bincount(presence.indices, minlength=len(vocabulary))
-        kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= _FEWEST_WORD_ROWS)]
-        n_rows = len(column.values)
-        n_indicators = int(
-            min(len(kept), _MOST_WORDS, n_rows // 10, max(20, _WORD_CELLS // n_rows))
-        )
-        effects, own = training.effects(presence[:, kept])
-        encoder = cls([vocabulary[word] for word in kept], n_indicators, effects)
-        return encoder, encoder._features(presence, presence[:, kept], own)
-
     def encode(self, column: Column) -> list[Feature]:
-        vocabulary, presence = _word_presence(column)
-        position_of = {word: position for position, word in enumerate(self.words)}
-        positions = np.array(
-            [position_of.get(word, len(self.words)) for word in vocabulary], np.intp
-        )
-        known = (presence @ one_hot(positions, len(self.words) + 1))[:, :-1]
-        known.sort_indices()
-        return self._features(presence, known, self.effects.apply(known))
+        positions = look_up(words_of(column)[0], dict(zip(self.words, itertools.count())))
+        known = word_presence(column, positions)
+        return self.features(column, known, self.effects.apply(known))
 
-    def _features(self, presence: Matrix, known: Matrix, effects: Array) -> list[Feature]:
+    def features(self, column: Column, known: Matrix, effects: Array) -> list[Feature]:
         indicators = known[:, : self.n_indicators].astype(bool).toarray(order="F").T
-        n_words = Feature(np.log1p(np.diff(presence.indptr)))
+        lengths = np.bincount(words_of(column)[1], minlength=len(column.labels) + 1)
+        n_words = Feature(np.log1p(lengths[column.values]))
         return [
             n_words,
             *(Feature(effect, "statistic") for effect in effects.T),
@@ -317,11 +267,16 @@ class TextEncoder:
         return [FeatureName(f"log words in {column}"), *_effect_names(column, self.effects), *words]
 
 
-def _word_presence(column: Column) -> tuple[list[str], Matrix]:
-    """The column's vocabulary, and a sparse matrix of which rows hold which words."""
+def words_of(column: Column) -> tuple[list[str], Array, Array]:
     assert column.levels is not None
-    vocabulary, labels, words = column.levels.words
-    shape = len(column.levels) + 1, len(vocabulary)
-    return vocabulary, sparse.csr_array((np.ones(len(words)), (labels, words)), shape)[
-        column.values
-    ]
+    return column.levels.words
+
+
+def word_presence(column: Column, positions: Array) -> Matrix:
+    """Which rows hold which known words. `positions` are what `look_up` makes of the vocabulary."""
+    _, labels, words = words_of(column)
+    words, n_labels, n_known = positions[words], len(column.labels) + 1, positions[-1]
+    known = words < n_known
+    starts = np.append(0, np.bincount(labels[known], minlength=n_labels).cumsum())
+    by_label = sparse.csr_array((np.ones(starts[-1]), words[known], starts), (n_labels, n_known))
+    return by_label[column.values]

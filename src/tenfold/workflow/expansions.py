@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.core.arrays import Array
+from tenfold.core.arrays import Array, Matrix
 from tenfold.core.association import bins_of, explained
+from tenfold.core.shards import Each
 from tenfold.features.kernel_map import Nystroem
 from tenfold.features.polynomials import PolynomialFeatures
 from tenfold.features.splines import SplineTransformer
+from tenfold.features.target_statistics import FoldEffects
 from tenfold.selection.combinations import CombinationEffects
 from tenfold.selection.crosses import FeatureCrosses
 from tenfold.workflow.column_encoders import Training
@@ -21,6 +23,7 @@ from tenfold.workflow.sampling import sample_rows
 _MOST_FEATURES, _FEWEST_FEATURES, _CELLS = 600, 60, 2.5e7
 _SAMPLE_ROWS = 20_000
 _RELEVANCE_ROWS = 3000
+_DECIMALS = 10
 _FEWEST_CURVE_VALUES = 5
 # Products are of values held within this many deviations, so that no outlier is squared.
 _PRODUCT_REACH = 3.0
@@ -52,28 +55,33 @@ def most_features(n_rows: int) -> int:
     return int(np.clip(_CELLS / n_rows, _FEWEST_FEATURES, _MOST_FEATURES))
 
 
-def learn_expansion(X: Array, roles: Array, training: Training) -> tuple[Expansion | None, Array]:
-    """It is None if the style asks for none, or no feature suits it. The rows come expanded."""
+def learn_expansion(
+    X: Matrix, roles: Array, training: Training
+) -> tuple[Expansion | None, Callable[..., Array] | None, Each]:
+    """The style's expansion, or None if no feature suits it.
+
+    Also the function that expands a block of the training rows, and any argument for each block.
+    """
     kind, amounts = training.style.expansion, np.isin(roles, ("amount", "statistic"))
+    assert kind is not None
     if kind == "combinations":
-        effects, own = CombinationEffects.learn(
-            X, training.targets, training.weight, training.folds, roles != "statistic"
+        effects, own, cohorts = CombinationEffects.learn(
+            X, training.cross_fitting, roles != "statistic"
         )
         combining = Expansion(np.arange(X.shape[1]), effects, math.inf, 1.0)
-        return combining, combining.apply(X, own)
+        return combining, partial(_combined, combining, own), cohorts
     sample = sample_rows(len(X), _SAMPLE_ROWS)
-    expansion = (
-        None
-        if kind is None
-        else _KINDS[kind](
-            X[sample],
-            amounts,
-            training.targets[sample],
-            most_features(len(X)),
-            training.splitter.seed,
-        )
-    )
-    return expansion, X if expansion is None else expansion.apply(X)
+    targets, budget = training.targets[sample].astype(np.float64), most_features(len(X))
+    rows = X[sample]
+    if not training.style.for_trees:
+        # Knots and bins count distinct values, which must not hang on how the sums were rounded.
+        rows.round(_DECIMALS, out=rows)
+    expansion = _KINDS[kind](rows, amounts, targets, budget, training.splitter.seed)
+    return expansion, None if expansion is None else expansion.apply, None
+
+
+def _combined(expansion: Expansion, own: list[FoldEffects], X: Array, cohorts: Array) -> Array:
+    return expansion.apply(X, expansion.transformer.cross_fitted(X, own, cohorts))
 
 
 def _products(X: Array, amounts: Array, targets: Array, budget: int, seed: int) -> Expansion:

@@ -31,10 +31,12 @@ class LabelledRows:
             splitter=self.splitter.take(rows),
         )
 
-    def learn_encoding(self, style: Style) -> tuple[TableEncoder, Encoded]:
+    def training(self, style: Style) -> Training:
         weight = np.ones(len(self.y)) if self.weight is None else self.weight
-        training = Training(self.y, self.n_classes > 0, weight, self.splitter, style)
-        return TableEncoder.learn(list(self.features.columns.values()), training)
+        return Training(self.y, self.n_classes > 0, weight, self.splitter, style)
+
+    def learn_encoding(self, style: Style) -> tuple[TableEncoder, Encoded]:
+        return TableEncoder.learn(list(self.features.columns.values()), self.training(style))
 
     def constant_prediction(self) -> Array:
         """The mean, or the share of each class."""
