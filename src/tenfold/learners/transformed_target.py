@@ -15,6 +15,7 @@ from tenfold.core.checks import check_fitted, check_target
 from tenfold.core.paths import Step, fits_along, predictions_along, runs_to_convergence
 from tenfold.learners.base import Regressor
 from tenfold.learners.linear.regression import LinearRegression
+from tenfold.remote.collections import by_partition, refuse_unless_partitioned, takes_partitions
 
 _FUNCTION = params.NONE | params.Rule(callable, "a function")
 
@@ -61,8 +62,14 @@ class TransformedTargetRegressor(Regressor, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, **fit_params: Any) -> Self:
         """`fit_params`, such as `sample_weight`, go to the regressor."""
-        transformed = self._learn_transform(y)
-        self.regressor_ = self._regressor().fit(X, transformed, **fit_params)
+        params.check_params(self, self._rules)
+
+        @takes_partitions
+        def fit(regressor: Any, X: Any, y: Any, **fit_params: Any) -> Any:
+            return regressor.fit(X, self._learn_transform(y), **fit_params)
+
+        refuse_unless_partitioned(regressor := self._regressor(), X)
+        self.regressor_ = fit(regressor, X, y, **fit_params)
         return self
 
     def fit_path(
@@ -94,6 +101,7 @@ class TransformedTargetRegressor(Regressor, BaseEstimator):
             return hasattr(inner, "path_parameter") and runs_to_convergence(inner)
         return bool(getattr(inner, "path_matches_fit", bool)(n_rows))
 
+    @by_partition
     def predict(self, X: ArrayLike) -> Array:
         """In the units of y."""
         check_fitted(self, "regressor_")
@@ -118,6 +126,11 @@ class TransformedTargetRegressor(Regressor, BaseEstimator):
     @property
     def feature_names_in_(self) -> Array:
         return np.asarray(self.regressor_.feature_names_in_)
+
+    @property
+    def _inner_learner(self) -> Any:
+        """What reads X, and so decides whether that may be a Dask collection."""
+        return self.regressor_ if hasattr(self, "regressor_") else self._regressor()
 
     def _regressor(self) -> Any:
         return LinearRegression() if self.regressor is None else clone(self.regressor)

@@ -11,6 +11,7 @@ from tenfold.core.checks import check_features, check_fitted
 from tenfold.core.losses import log_loss_for
 from tenfold.learners.base import Classifier, Regressor
 from tenfold.learners.linear.design import linear_scores
+from tenfold.remote.collections import by_partition
 
 
 class LinearRegressor(Regressor):
@@ -19,6 +20,7 @@ class LinearRegressor(Regressor):
     coef_: Array
     intercept_: Any
 
+    @by_partition
     def predict(self, X: ArrayLike) -> Array:
         """X coef_ᵀ + intercept_."""
         check_fitted(self, "coef_")
@@ -38,6 +40,7 @@ class LinearClassifier(Classifier):
     coef_: Array
     intercept_: Array
 
+    @by_partition
     def decision_function(self, X: ArrayLike) -> Array:
         """The score of `classes_[1]`, or with more classes a score for each."""
         check_fitted(self, "coef_")
@@ -45,6 +48,7 @@ class LinearClassifier(Classifier):
         coef = self.coef_[0] if len(self.coef_) == 1 else self.coef_
         return linear_scores(matrix, coef, self.intercept_)
 
+    @by_partition
     def predict(self, X: ArrayLike) -> Array:
         """The class with the highest score."""
         scores = self.decision_function(X)

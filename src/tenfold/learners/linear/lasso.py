@@ -21,6 +21,7 @@ from tenfold.learners.linear.lasso_solver import (
 )
 from tenfold.learners.linear.regression import PENALTIES, SquaredErrorRegressor
 from tenfold.native.threads import serial_blas
+from tenfold.remote.collections import takes_partitions
 
 DESCENT_RULES = {
     "fit_intercept": params.FLAG,
@@ -99,6 +100,7 @@ class ElasticNet(MultiOutputMixin, SquaredErrorRegressor):
         self.random_state = random_state
         self.selection = selection
 
+    @takes_partitions
     def fit(
         self,
         X: ArrayLike,

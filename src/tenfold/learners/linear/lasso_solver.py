@@ -11,11 +11,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.exceptions import ConvergenceWarning
 
 from tenfold.core.arrays import Array, Matrix, read_only
 from tenfold.core.checks import refuse_non_finite
 from tenfold.core.losses import SquaredError
+from tenfold.core.shards import Partitioned
 from tenfold.learners.linear.coordinate import GRAM, Penalty, Stop
 from tenfold.learners.linear.duality import duality_gap
 from tenfold.learners.linear.normal_equations import NormalEquations
@@ -173,10 +175,11 @@ def lasso_problems(
 ) -> Iterator[LassoProblem]:
     """A problem for each column of Y, in the form that suits solving it `n_penalties` times."""
     n_rows, n_features = X.shape
-    if not isinstance(X, np.ndarray) and n_rows * n_features <= _DENSE_CELLS:
+    if issparse(X) and n_rows * n_features <= _DENSE_CELLS:
         X = read_only(X.toarray())
     shared = n_penalties * Y.shape[1] > 2 and n_features <= min(n_rows, _SHARED_GRAM_COLUMNS)
-    if isinstance(X, np.ndarray) and (shared or n_features <= _GRAM_COLUMNS):
+    suits_gram = isinstance(X, np.ndarray) and (shared or n_features <= _GRAM_COLUMNS)
+    if suits_gram or isinstance(X, Partitioned):
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             equations = NormalEquations(Problem(X, Y, weight, fit_intercept), np.float64)
         quadratic = Quadratic.of_vectors(GRAM, equations.gram)

@@ -4,11 +4,13 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator, lsqr
 
 from tenfold.core.arrays import Array, Matrix, read_only
 from tenfold.core.checks import refuse_non_finite
 from tenfold.core.memory import refuse_too_large
+from tenfold.core.shards import Partitioned
 from tenfold.learners.linear.normal_equations import NormalEquations
 from tenfold.learners.linear.orthogonal import Factor, dual_ridge, tall_factor, wide_factor
 from tenfold.learners.linear.problem import Problem, Solution
@@ -39,14 +41,13 @@ class LeastSquares:
     n_penalties: int = 1  # how many it will be solved for
 
     def solve(self, alpha: float) -> Solution:
-        n_rows, n_features = self.X.shape
         with serial_blas, np.errstate(over="ignore", invalid="ignore"):
             if self._suits_spectrum and (solution := self.spectrum.solve(alpha)):
                 return solution
             if self._stays_sparse:
                 return self._iterate(alpha)
             solution = None
-            if n_rows <= n_features:
+            if not self._is_tall:
                 solution = dual_ridge(self._problem, alpha)
             else:
                 if self._suits_float32:
@@ -75,14 +76,19 @@ class LeastSquares:
         sparse = self._stays_sparse
         X = self.X.astype(np.float64, copy=False) if sparse else self._problem.X
         data = Data(X, self.Y, self.weight, self.fit_intercept)
-        if n_rows > n_features:
+        if self._is_tall:
             return TallSpectrum(data, None if sparse else self._float64_equations)
         return WideSpectrum(data, None if sparse else self._problem)
 
     @property
+    def _is_tall(self) -> bool:
+        """Only the methods for tall data are sums over rows, and they are right for any shape."""
+        return self.X.shape[0] > self.X.shape[1] or isinstance(self.X, Partitioned)
+
+    @property
     def _stays_sparse(self) -> bool:
         n_rows, n_features = self.X.shape
-        return not isinstance(self.X, np.ndarray) and n_rows * n_features > _DENSE_CELLS
+        return issparse(self.X) and n_rows * n_features > _DENSE_CELLS
 
     @property
     def _suits_spectrum(self) -> bool:
@@ -94,7 +100,7 @@ class LeastSquares:
 
     @functools.cached_property
     def _problem(self) -> Problem:
-        X = self.X if isinstance(self.X, np.ndarray) else read_only(self.X.toarray())
+        X = read_only(self.X.toarray()) if issparse(self.X) else self.X
         return Problem(X, self.Y, self.weight, self.fit_intercept)
 
     @property
@@ -118,8 +124,7 @@ class LeastSquares:
 
     @functools.cached_property
     def _factor(self) -> Factor:
-        n_rows, n_features = self.X.shape
-        return (tall_factor if n_rows > n_features else wide_factor)(self._problem)
+        return (tall_factor if self._is_tall else wide_factor)(self._problem)
 
     def _iterate(self, alpha: float) -> Solution:
         """LSQR on an operator that centres and weighs the sparse matrix without filling it in."""

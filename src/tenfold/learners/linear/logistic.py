@@ -21,6 +21,7 @@ from tenfold.learners.linear.coordinate import Penalty
 from tenfold.learners.linear.penalised import PenalisedLoss
 from tenfold.learners.linear.proximal import ProximalNewton
 from tenfold.native.threads import serial_blas, thread_limit
+from tenfold.remote.collections import by_partition, takes_partitions
 
 
 class LogisticModel(LinearClassifier, BaseEstimator):
@@ -48,10 +49,12 @@ class LogisticModel(LinearClassifier, BaseEstimator):
     fit_intercept: bool
     class_weight: dict | str | None
 
+    @by_partition
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each class, in the order of `classes_`."""
         return log_loss_probabilities(self.decision_function(X))
 
+    @by_partition
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """The logarithm of `predict_proba`."""
         return np.log(self.predict_proba(X))
@@ -174,6 +177,7 @@ class LogisticRegression(LogisticModel):
         self.warm_start = warm_start
         self.n_jobs = n_jobs
 
+    @takes_partitions
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from X of shape (n_rows, n_features), dense or sparse, and the labels y."""
         params.check_params(self, self._rules)

@@ -14,6 +14,7 @@ from tenfold.learners.linear.problem import Problem, Solution
 from tenfold.native.threads import parallel_map
 
 _DUAL_CONDITION_LIMIT = 1e7
+_MOST_STACKED = 32
 
 
 @dataclass
@@ -57,10 +58,24 @@ class Factor:
         return q[np.argsort(order)], singular[kept, None] * r.T, u[:, kept].T @ self.right
 
 
+@dataclass
+class Triangles:
+    """R factors that, one above another, have the same products of columns as some rows."""
+
+    stack: list[Array]
+
+    def __add__(self, other: "Triangles") -> "Triangles":
+        both = Triangles(self.stack + other.stack)
+        return both if len(both.stack) <= _MOST_STACKED else Triangles([both.merged()])
+
+    def merged(self) -> Array:
+        return _triangle(np.vstack(self.stack))
+
+
 def tall_factor(problem: Problem) -> Factor:
     """The R of a QR factorisation of [1, X, Y], merged from those of the shards."""
     one = problem.n_features
-    r = _triangle(np.vstack(problem.shards.map(_shard_triangle, problem.shift, problem.scale)))
+    r = problem.shards.sum(_shard_triangle, problem.shift, problem.scale).merged()
     columns = np.r_[1 : one + 1, 0, one + 1 : len(problem.shift)]
     r = r[:, columns] / problem.scale
     if problem.fit_intercept:
@@ -72,13 +87,13 @@ def tall_factor(problem: Problem) -> Factor:
     return Factor(problem, r[:, :one], r[:, one + 1 :], mean, total_weight)
 
 
-def _shard_triangle(rows: Rows, shift: Array, scale: Array) -> Array:
+def _shard_triangle(rows: Rows, shift: Array, scale: Array) -> Triangles:
     one = rows.X.shape[1]
     ones_first = np.r_[one, :one, one + 1 : len(shift)]
     r = np.empty((0, len(shift)))
     for block in augmented_blocks(rows, shift, scale, np.float64):
         r = _triangle(np.vstack([r, block[:, ones_first]]))
-    return r
+    return Triangles([r])
 
 
 def _triangle(matrix: Array) -> Array:

@@ -9,7 +9,7 @@ from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import refuse_non_finite
 from tenfold.core.losses import Loss
 from tenfold.core.moments import column_moments
-from tenfold.core.shards import Rows, shard_rows
+from tenfold.core.shards import Partitioned, Rows, shard_rows
 from tenfold.learners.linear.curvature import (
     BlockCurvature,
     Columns,
@@ -111,7 +111,7 @@ class PenalisedLoss:
         n_rows = len(self.y)
         size = self._block_sample_rows if self._affords_blocks else _FEWEST_SAMPLE_ROWS
         if n_rows <= size:
-            return Sample(self.X, np.arange(n_rows), self.y, self.weight)
+            return self._sample_of(np.arange(n_rows), self.weight)
         codes = self.y.astype(np.intp)
         class_totals = np.bincount(codes, self.weight)
         boost = 1 / np.sqrt(np.where(class_totals > 0, class_totals, 1))
@@ -119,7 +119,12 @@ class PenalisedLoss:
         np.cumsum(cumulative, out=cumulative)
         draws = (np.arange(size) + np.random.default_rng(0).random(size)) * (cumulative[-1] / size)
         rows = np.minimum(np.searchsorted(cumulative, draws), n_rows - 1)
-        return Sample(self.X, rows, self.y[rows], cumulative[-1] / size / boost[codes[rows]])
+        return self._sample_of(rows, cumulative[-1] / size / boost[codes[rows]])
+
+    def _sample_of(self, rows: Array, weight: Array | None) -> Sample:
+        if isinstance(self.X, Partitioned):
+            return Sample(self.X[rows], np.arange(len(rows)), self.y[rows], weight)
+        return Sample(self.X, rows, self.y[rows], weight)
 
 
 def _shard_gradient(rows: Rows, loss: Loss, coef: Array, intercept: Array) -> Array:

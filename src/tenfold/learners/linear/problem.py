@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tenfold.core.arrays import Array
-from tenfold.core.shards import shard_rows
+from tenfold.core.arrays import Array, Matrix
+from tenfold.core.memory import refuse_too_large
+from tenfold.core.shards import Partitioned, shard_rows
 
 _SAMPLE_ROWS = 256
 
@@ -32,9 +33,15 @@ class Problem:
     They come from a sample and need not be exact: they only keep sums from cancelling.
     """
 
-    def __init__(self, X: Array, Y: Array, weight: Array | None, fit_intercept: bool) -> None:
+    def __init__(self, X: Matrix, Y: Array, weight: Array | None, fit_intercept: bool) -> None:
         self.X, self.Y, self.weight, self.fit_intercept = X, Y, weight, fit_intercept
         n_rows, self.n_features = X.shape
+        if isinstance(X, Partitioned):
+            refuse_too_large(
+                48 * self.n_features**2,
+                f"Least squares on partitions of {self.n_features:,} columns",
+                "Use fewer columns, or call .compute() on as many rows as fit in memory.",
+            )
         self.shards = shard_rows(X, Y, weight, min_rows=8 * self.n_features)
 
         if weight is None:

@@ -14,6 +14,7 @@ from tenfold.core.checks import check_features, check_target, check_weights
 from tenfold.learners.linear.base import LinearRegressor
 from tenfold.learners.linear.least_squares import LeastSquares
 from tenfold.native.threads import serial_blas, thread_limit
+from tenfold.remote.collections import takes_partitions
 
 PENALTIES = params.list_of(params.NON_NEGATIVE)
 
@@ -101,6 +102,7 @@ class LinearRegression(_LeastSquaresRegressor):
         self.n_jobs = n_jobs
         self.positive = positive
 
+    @takes_partitions
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from X of shape (n_rows, n_features), and y of one or more columns."""
         problem, flat = self._pose(X, y, sample_weight)
@@ -164,6 +166,7 @@ class Ridge(_LeastSquaresRegressor):
         self.positive = positive
         self.random_state = random_state
 
+    @takes_partitions
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from X of shape (n_rows, n_features), and y of one or more columns."""
         return self._solve(*self._pose(X, y, sample_weight))
