@@ -13,8 +13,8 @@ from tenfold.core.files import atomic_path
 from tenfold.native.threads import serial_blas, thread_limit
 from tenfold.remote.connection import connected
 from tenfold.store.model_file import load, save
+from tenfold.table.files import paths_in
 from tenfold.table.options import ReadOptions
-from tenfold.table.sources import paths_in
 from tenfold.table.write import beside_input, write_csv
 from tenfold.workflow.explore.result import Exploration
 from tenfold.workflow.model import Model
@@ -40,7 +40,7 @@ def fit(
 
     Parameters
     ----------
-    data : a path, a glob, a list of them, or a pandas or Polars frame
+    data : a file, a folder, a glob, a list of them, or a pandas, Polars or Dask frame
     target : the name of the column to predict
     out : a folder for the model file, the report and result.json. By default nothing is written.
     force : whether `out` may replace an earlier run
@@ -123,15 +123,21 @@ def write_run(result: Found, folder: Path) -> Found:
     return result
 
 
-def evaluate(model: Model | str | os.PathLike[str], data: Any, **options: Any) -> Evaluation:
-    """Score a model from `fit`, or its file, on labelled rows. It takes the reading options."""
+def evaluate(
+    model: Model | str | os.PathLike[str], data: Any, *, scheduler: Any = None, **options: Any
+) -> Evaluation:
+    """Score a model from `fit`, or its file, on labelled rows.
+
+    It takes the reading options, and `scheduler` as `fit` does.
+    """
     loaded = model if isinstance(model, TableModel) else load_model(model)
     if not isinstance(loaded, Model):
         raise InputError(
             "This model comes from `explore`, and has no target to be scored on. `predict` gives "
             "the clusters of new rows."
         )
-    return evaluate_source(loaded, data, ReadOptions(**options))
+    with connected(scheduler) as client:
+        return evaluate_source(loaded, data, ReadOptions(**options), client)
 
 
 def load_model(path: str | os.PathLike[str]) -> TableModel:

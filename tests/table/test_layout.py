@@ -133,9 +133,7 @@ def test_refusals(content, message, file):
 
 def test_a_file_that_would_expand_past_memory_is_refused(file, monkeypatch):
     path = file(gzip.compress(b"1,2\n" * 10**6) * 500)
-    monkeypatch.setattr(
-        sources.psutil, "virtual_memory", lambda: type("Memory", (), {"available": 2e9})
-    )
+    monkeypatch.setattr(sources, "available_bytes", lambda: 2e9)
     with pytest.raises(InputError, match="expands to about .* 2.0 GB of memory is free"):
         read_table(path)
 

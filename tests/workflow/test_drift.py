@@ -111,7 +111,7 @@ def test_the_command_notes_drift_once_for_all_its_batches(model, tmp_path, monke
     for shift in (0, 1):
         new = rows(2000, seed=1)
         new.assign(x=new["x"] + shift).to_csv(tmp_path / "new.csv", index=False)
-        learning.predict(tmp_path / "model", [str(tmp_path / "new.csv")], None, False, {})
+        learning.predict(tmp_path / "model", [str(tmp_path / "new.csv")], None, False, None, {})
         assert capsys.readouterr().err.count("drifted from the training rows: 'x'") == shift
 
 

@@ -30,7 +30,7 @@ Data = Annotated[
     Argument(
         metavar="DATA...",
         help="A CSV, Excel, Parquet or JSON Lines file, or - for standard input. "
-        "Several, or a glob, are stacked.",
+        "Several, a glob or a folder are stacked.",
     ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model.tenfold, or its folder.")]
@@ -282,17 +282,20 @@ def predict(
         ),
     ] = None,
     force: Force = False,
+    scheduler: Scheduler = None,
     **options: Any,
 ) -> None:
     """Write each row with the model's prediction for it."""
     from tenfold.cli import learning
 
-    learning.predict(model, data, output, force, _given(options))
+    learning.predict(model, data, output, force, scheduler, _given(options))
 
 
 @_reads_tables
-def evaluate(model: ModelFile, data: Data, as_json: Json = False, **options: Any) -> None:
+def evaluate(
+    model: ModelFile, data: Data, as_json: Json = False, scheduler: Scheduler = None, **options: Any
+) -> None:
     """Score a model on rows whose target is known."""
     from tenfold.cli import learning
 
-    learning.evaluate(model, data, as_json, _given(options))
+    learning.evaluate(model, data, as_json, _given(options | {"scheduler": scheduler}))

@@ -9,10 +9,10 @@ from tenfold.cli import terminal
 from tenfold.core.outputs import check_output
 from tenfold.core.wording import counted
 from tenfold.table import write
+from tenfold.table.files import paths_in
 from tenfold.table.options import ReadOptions
 from tenfold.table.profile import ColumnProfile, profile_column, suspicions
 from tenfold.table.read import read_table
-from tenfold.table.sources import paths_in
 
 _MOST_COLUMNS_SHOWN = 1000
 _LABEL_WIDTH = 24

@@ -14,10 +14,12 @@ from tenfold.cli.summary import show
 from tenfold.core import outputs
 from tenfold.core.errors import InputError
 from tenfold.core.wording import counted, figure
+from tenfold.remote.connection import connected
 from tenfold.table import write
+from tenfold.table.files import paths_in
 from tenfold.table.options import ReadOptions
 from tenfold.table.read import column_names
-from tenfold.table.sources import paths_in
+from tenfold.workflow.predicting import answered
 from tenfold.workflow.scoring import METRICS
 
 _NOTES_OF_A_KIND = 3
@@ -45,7 +47,12 @@ def demo(out: Path | None, force: bool, as_json: bool) -> None:
 
 
 def predict(
-    model_file: Path, data: list[str], output: Path | None, force: bool, given: dict[str, Any]
+    model_file: Path,
+    data: list[str],
+    output: Path | None,
+    force: bool,
+    scheduler: str | None,
+    given: dict[str, Any],
 ) -> None:
     model, options, inputs = (
         api.load_model(model_file),
@@ -59,25 +66,26 @@ def predict(
 
     def batches() -> Iterator[write.Rows]:
         nonlocal n_rows
-        sources = set()
-        for table in model.reader(options).batches(data):
-            if table.source not in sources:
-                sources.add(table.source)
-                terminal.note(" ".join(table.reading))
-            for finding in table.findings:
+        told: set[str] = set()
+        for rows, notes in answered(model, data, options, client):
+            if (reading := " ".join(notes.reading)) not in told and len(told) < _NOTES_OF_A_KIND:
+                told.add(reading)
+                terminal.note(reading)
+            for finding in notes.findings:
                 noted[kind := (finding.kind, *finding.columns)] += 1
                 if noted[kind] <= _NOTES_OF_A_KIND:
                     terminal.note(finding.message)
-            watch.see(table)
-            if len(table):
-                yield write.beside_input(table, model.answer_columns(table))
-            n_rows += len(table)
+            watch.add(notes.drift)
+            if notes.n_rows:
+                yield rows
+            n_rows += notes.n_rows
             progress(f"Predicted {counted(n_rows, 'row')}", None)
 
     with (
+        connected(scheduler) as client,
         terminal.progress()
         if output is not None
-        else contextlib.nullcontext(lambda *_: None) as progress
+        else contextlib.nullcontext(lambda *_: None) as progress,
     ):
         write.write_rows(batches(), output)
     if n_unsaid := sum(max(count - _NOTES_OF_A_KIND, 0) for count in noted.values()):

@@ -11,7 +11,7 @@ from typing import Any
 from tenfold import api
 from tenfold.cli import terminal
 from tenfold.core import outputs
-from tenfold.table.sources import paths_in
+from tenfold.table.files import names_in
 from tenfold.workflow.explore.result import Exploration
 from tenfold.workflow.result import Result
 
@@ -30,7 +30,7 @@ def run_into_folder(
         result = work(data, out=out, force=force, progress=progress, **options)
         if out is not None:
             return result
-        name = name or re.sub(r"\W+", "_", paths_in(data)[0].name.split(".")[0]).strip("_")
+        name = name or re.sub(r"\W+", "_", Path(names_in(data)[0]).name.split(".")[0]).strip("_")
         # The default folder is only made now, so that a run that fails leaves nothing behind.
         return api.write_run(result, outputs.new_run_folder(name or "table"))
 

@@ -1,6 +1,9 @@
 """Class labels as codes 0, 1, ..., and class weights as row weights."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 
 from tenfold.core.arrays import Array
@@ -34,6 +37,17 @@ def encode_classes(y: Array) -> tuple[Array, Array]:
     if not whole and y.dtype.kind not in "iubU":
         check_classification_targets(classes[:20] if y.dtype.kind == "O" else y)
     return classes, codes
+
+
+def declared_classes(estimator: Any, classes: ArrayLike | None) -> Array:
+    """The classes of `partial_fit`: listed in its first call, and the same in any later one."""
+    earlier = vars(estimator).get("classes_")
+    known = earlier if classes is None else encode_classes(np.ravel(classes))[0]
+    if known is None:
+        raise ValueError("classes must be passed on the first call to partial_fit.")
+    if earlier is not None and not np.array_equal(known, earlier):
+        raise ValueError(f"classes={known} is not the same as on the first call: {earlier}.")
+    return known
 
 
 def positions_of(labels: Array, classes: Array) -> Array:

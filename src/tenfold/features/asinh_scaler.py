@@ -10,12 +10,15 @@ from sklearn.utils import Tags
 from tenfold.core import params
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_features, check_fitted, refuse_non_finite
+from tenfold.core.shards import shard_rows
+from tenfold.remote.collections import takes_partitions, transforms_partitions
 
 _SAMPLE_ROWS = 5000
 # A column that is mostly one value is not blown up beyond the size of an indicator.
 _LEAST_DEVIATION = 0.4
 
 
+@transforms_partitions
 class AsinhScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """asinh((x - center_) / width_), shifted and scaled: straight near the centre, and logarithmic
     in the tails, so that outliers do not rule a distance or a network.
@@ -37,13 +40,14 @@ class AsinhScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def __init__(self, center: str = "median") -> None:
         self.center = center
 
+    @takes_partitions
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Learn each column's centre and width."""
         params.check_params(self, self._rules)
         matrix = check_features(self, X, reset=True)
-        refuse_non_finite(matrix, matrix.sum())
+        refuse_non_finite(matrix, shard_rows(matrix).sum(lambda rows: rows.features.sum()))
         rows = np.linspace(0, len(matrix) - 1, min(len(matrix), _SAMPLE_ROWS)).astype(np.intp)
-        columns, around_median = matrix.T[:, rows].astype(np.float64), self.center == "median"
+        columns, around_median = matrix[rows].T.astype(np.float64), self.center == "median"
         self.center_ = np.median(columns, axis=1) * around_median
         distances = np.sort(abs(columns - self.center_[:, None]), axis=1)
         n_off = np.count_nonzero(distances, axis=1)

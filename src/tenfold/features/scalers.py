@@ -12,19 +12,23 @@ from tenfold.core.affine import rescaled
 from tenfold.core.arrays import Array, Matrix, read_only
 from tenfold.core.checks import check_features, check_fitted, check_weights, refuse_non_finite
 from tenfold.core.moments import Moments, column_moments
+from tenfold.remote.collections import takes_partitions, transforms_partitions
 
 _EPSILON = np.finfo(np.float64).eps
 
 
+@transforms_partitions
 class _Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     _rules: ClassVar[dict[str, params.Rule]] = {"copy": params.FLAG}
     _moments: Moments
 
+    @takes_partitions
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Learn each column's statistics. Rows of weight 0 do not count."""
         self.__dict__.pop("_moments", None)
         return self.partial_fit(X, y, sample_weight)
 
+    @takes_partitions
     def partial_fit(
         self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
     ) -> Self:
@@ -132,6 +136,7 @@ class _RangeScaler(_Scaler):
         self.data_range_ = self.data_max_ - self.data_min_
 
 
+@transforms_partitions
 class MinMaxScaler(_RangeScaler):
     """(x - min) / (max - min), stretched to `feature_range`.
 

@@ -18,12 +18,19 @@ from tenfold.learners.principal.centred import Centred, Sparse, centred
 from tenfold.learners.principal.dimension import count_for_share, most_likely_count
 from tenfold.learners.principal.refined import is_promising, refined
 from tenfold.native.threads import serial_blas
+from tenfold.remote.collections import (
+    answers_here,
+    by_partition,
+    takes_partitions,
+    transforms_partitions,
+)
 
 _PASSES = 6
 # A table with fewer rows than this for each column is cheap enough to decompose whole.
 _NEARLY_SQUARE = 4
 
 
+@transforms_partitions
 class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Principal component analysis: the leading eigenvectors of the covariance matrix
 
@@ -95,6 +102,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.power_iteration_normalizer = power_iteration_normalizer
         self.random_state = random_state
 
+    @takes_partitions
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Find the components of X of shape (n_rows, n_features), dense or sparse."""
         params.check_params(self, self._rules)
@@ -129,6 +137,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         variances, noise = self._invertible_variances()
         return self._spectral(1 / variances, 1 / noise)
 
+    @by_partition
     def score_samples(self, X: ArrayLike) -> Array:
         """Each row's log density under the Gaussian with `mean_` and `get_covariance()`."""
         matrix = self._checked(X)
@@ -146,7 +155,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def score(self, X: ArrayLike, y: Any = None) -> float:
         """The mean of `score_samples`."""
-        return float(self.score_samples(X).mean())
+        return float(answers_here(self, "score_samples", X)[0].mean())
 
     def _refuse_too_many(self, n_rows: int, width: int) -> None:
         if self.n_components == "mle" and n_rows < width:

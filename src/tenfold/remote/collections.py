@@ -59,12 +59,12 @@ def partitioned(
     prepare = getattr(estimator, "_prepare_blocks", None)
     read = functools.partial(_read, None if prepare else clone(estimator))
     sources = row_sources(X, columns)
-    if (client := active_client()) is not None:
+    if (client := active_client()) is None:
+        blocks, summaries = _load_here(X, sources, read)
+    else:
         from tenfold.remote.shards import load
 
         blocks, summaries = load(client, sources, read)
-    else:
-        blocks, summaries = _load_here(X, sources, read)
     if not summaries:
         raise InputError("X has no rows.")
     sizes, dtypes, *parts = zip(*summaries, strict=True)
@@ -175,7 +175,10 @@ def _lazy_answers(estimator: Any, name: str, X: Any, *others: Any, **named: Any)
     import dask.array
 
     empty = _empty_answer(estimator, name, X, *others, **named)
-    ask = dask.delayed(_asker(estimator, name, empty, *others, **named), traverse=False)
+    asker = _asker(estimator, name, empty, *others, **named)
+    if hasattr(empty, "iloc") and hasattr(X, "map_partitions"):
+        return X.map_partitions(asker, meta=empty, enforce_metadata=False)
+    ask = dask.delayed(asker, traverse=False)
     answers = [dask.delayed(operator.call)(ask, block) for block in row_blocks(X)]
     if hasattr(empty, "iloc"):
         import dask.dataframe

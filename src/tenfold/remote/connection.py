@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -47,6 +48,8 @@ def _client_at(address: Any) -> Any:
     import distributed
 
     try:
+        # A client that fails to start can stay the default one, so the first is only a trial.
+        distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False).close()
         return distributed.Client(address, timeout=_CONNECT_SECONDS)
     except OSError:
         raise InputError(
@@ -109,6 +112,11 @@ def check_workers(client: Any, workers: list[str] | None = None) -> None:
                 f"The worker at {address} has {theirs}, and this is Tenfold {tenfold.__version__}. "
                 "Install the same version on every worker, and start them again."
             )
+
+
+def least_worker_memory(client: Any) -> float:
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    return min((worker["memory_limit"] or math.inf for worker in workers), default=math.inf)
 
 
 def active_client() -> Any:

@@ -4,6 +4,7 @@ A lost shard is made again from its source: first what it was derived from, then
 every call that may have changed it. So an algorithm never sees that a worker has died.
 """
 
+import copy
 import functools
 import itertools
 import operator
@@ -22,7 +23,9 @@ from tenfold.remote.holder import LOADED, Call, Key, Reader
 from tenfold.remote.holdings import MOST_ATTEMPTS, Holdings, Home, keep_dying
 
 
-def load(client: Any, sources: Sequence[Any], read: Reader) -> tuple[Shards[Any], list[Any]]:
+def load(
+    client: Any, sources: Sequence[Any], read: Reader
+) -> tuple["RemoteShards[Any]", list[Any]]:
     """Read each source on a worker, and leave its shards there.
 
     A source is a value or a `dask.delayed`. `read(value)` yields pairs of a shard and a summary of
@@ -79,6 +82,13 @@ class RemoteShards(Shards[S]):
         kept: RemoteShards[R] = RemoteShards(self._family, self, making, changing)
         kept._run(None)
         return kept
+
+    def only(self, places: Sequence[int]) -> "RemoteShards[S]":
+        """Some of the shards that `load` gave."""
+        assert self._parent is None
+        family = copy.copy(self._family)
+        family.keys = [family.keys[place] for place in places]
+        return RemoteShards(family)
 
     def _call(self, kind: str, function: Any, arguments: Any, each: Each) -> Call:
         by_key = None if each is None else dict(zip(self._family.keys, each, strict=True))

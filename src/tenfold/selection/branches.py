@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import math
 import zlib
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -96,6 +97,22 @@ def arrange(
         for index, candidate in enumerate(candidates)
     }
     return _grow(chains, {})
+
+
+def divide(branch: Branch, n_parts: int) -> list[Branch]:
+    """About so many branches with its candidates between them, if it has that many final steps.
+
+    A path stays whole, as its models may depend on where it starts.
+    """
+    if n_parts <= 1 or not branch.children:
+        return [branch]
+    each = math.ceil(n_parts / len(branch.children))
+    children = [part for child in branch.children for part in divide(child, each)]
+    groups = [children[start::n_parts] for start in range(min(n_parts, len(children)))]
+    return [
+        Branch(branch.blueprint, [index for child in group for index in child.candidates], group)
+        for group in groups
+    ]
 
 
 def _pipeline_steps(estimator: Any, candidate: Candidate, fit_params: Sequence[str]) -> list[_Step]:

@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.exceptions import NotFittedError
-from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfold.core import params
 from tenfold.core.arrays import Array
+from tenfold.core.checks import refuse_dask
+from tenfold.selection.selector import Selector
 
 _AVERAGES: dict[str, Callable[[Array], Any]] = {"mean": np.mean, "median": np.median}
 # Under an L1 penalty, a coefficient below this counts as zero.
@@ -37,7 +38,7 @@ def _multiple_of_average(text: Any) -> tuple[float, str] | None:
         return None
 
 
-class SelectFromModel(MetaEstimatorMixin, SelectorMixin, BaseEstimator):
+class SelectFromModel(MetaEstimatorMixin, Selector, BaseEstimator):
     """Fits a model, and keeps the columns whose importance reaches a threshold.
 
     A column's importance is the size of its coefficients, or its `feature_importances_`.
@@ -118,6 +119,7 @@ class SelectFromModel(MetaEstimatorMixin, SelectorMixin, BaseEstimator):
 
     def _start(self, X: ArrayLike) -> Any:
         params.check_params(self, self._rules)
+        refuse_dask(self, X)
         if self.max_features is not None:
             most = self.max_features(X) if callable(self.max_features) else self.max_features
             _COUNT.check("max_features", most, type(self).__name__)

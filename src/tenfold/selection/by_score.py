@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
@@ -16,10 +15,11 @@ from tenfold.core import params
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_features, check_fitted
 from tenfold.selection.feature_scores import f_classif
+from tenfold.selection.selector import Selector
 from tenfold.store.classes import own_function
 
 
-class SelectKBest(SelectorMixin, BaseEstimator):
+class SelectKBest(Selector, BaseEstimator):
     """Keeps the k columns with the highest scores. NaN ranks last; of equals, the later stay.
 
     Parameters

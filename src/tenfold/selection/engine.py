@@ -1,6 +1,8 @@
 """Scoring candidates on folds: the engine of cross-validation, searches, curves and selection."""
 
 import contextlib
+import functools
+import math
 import warnings
 from collections.abc import Sequence
 from numbers import Real
@@ -15,9 +17,11 @@ from sklearn.utils import indexable
 
 from tenfold.core import params as rules
 from tenfold.core.arrays import Array
-from tenfold.core.checks import draw_seed
+from tenfold.core.checks import draw_seed, is_dask
+from tenfold.core.errors import InputError
 from tenfold.native.threads import serial_blas, thread_count, thread_limit
-from tenfold.selection.branches import Branch, Candidate, arrange
+from tenfold.remote.connection import active_client
+from tenfold.selection.branches import Branch, Candidate, arrange, divide
 from tenfold.selection.folds import Data, Split, ends_in_own, map_unless_brief
 from tenfold.selection.scorers import SCORING, own_score, scorers_for, takes_weights
 from tenfold.selection.trials import Job, Outcome, run_trial
@@ -32,6 +36,7 @@ CV = (
         "a splitter, or pairs of training and test rows",
     )
 )
+_UNITS_PER_THREAD = 4
 
 
 class Validation:
@@ -54,6 +59,7 @@ class Validation:
                 "Tenfold does not route metadata. Set enable_metadata_routing=False, and address "
                 "a pipeline's fit parameters as <step>__<name>."
             )
+        _refuse_collections(X, y, groups, *(params or {}).values())
         self.estimator, self.n_jobs = estimator, n_jobs
         X, y, groups = indexable(X, y, groups)
         X, y = (np.asarray(each) if _only_converts(each) else each for each in (X, y))
@@ -100,8 +106,19 @@ class Validation:
             threaded=self.n_jobs is not None or all(map(ends_in_own, last_steps)),
             config=get_config(),
         )
+        if self._crew is not None:
+            return _run_on(self._crew, job, splits, roots, self.n_jobs)
         with thread_limit(self.n_jobs), serial_blas if job.threaded else contextlib.nullcontext():
             return _run(job, splits, roots)
+
+    @functools.cached_property
+    def _crew(self) -> Any:
+        """The active Dask client's workers, which keep the data and the folds while this lives."""
+        if (client := active_client()) is None:
+            return None
+        from tenfold.remote.crew import Crew
+
+        return Crew(client, [self.data, *(rows for fold in self.folds for rows in fold)])
 
     def _weighted(self, scorers: dict[str, Any]) -> set[str]:
         if self.data.params.get("sample_weight") is None:
@@ -111,6 +128,15 @@ class Validation:
             message = f"The scorer {name!r} takes no sample_weight, so only the fits are weighted."
             warnings.warn(message, UserWarning, stacklevel=4)
         return able
+
+
+def _refuse_collections(*given: Any) -> None:
+    if any(map(is_dask, given)):
+        raise InputError(
+            "Cross-validation cannot take Dask arrays or frames, as each fold needs its rows in "
+            "one process. Call .compute() on as many rows as fit in memory; an active Dask client "
+            "then shares out the folds and the candidates."
+        )
 
 
 def _only_converts(data: Any) -> bool:
@@ -127,6 +153,29 @@ def _run(job: Job, splits: Sequence[Split], roots: list[Branch]) -> list[list[Ou
         units,
         job.data.shape if job.threaded and not from_within else None,
     )
+    return _by_candidate(units, roots, results)
+
+
+def _run_on(
+    crew: Any, job: Job, splits: Sequence[Split], roots: list[Branch], n_jobs: int | None
+) -> list[list[Outcome]]:
+    crew.muster()
+    # A shared step is worth repeating if workers would otherwise have nothing to do.
+    n_parts = math.ceil(_UNITS_PER_THREAD * crew.n_threads / (len(splits) * len(roots)))
+    roots = [part for root in roots for part in divide(root, n_parts)]
+    units = [(split, root) for split in splits for root in roots]
+    results = crew.map(functools.partial(_run_unit, job, n_jobs), units)
+    return _by_candidate(units, roots, [outcome for each in results for outcome in each])
+
+
+def _run_unit(job: Job, n_jobs: int | None, unit: tuple[Split, Branch]) -> list[Outcome]:
+    with thread_limit(n_jobs if n_jobs is None else min(n_jobs, thread_count())):
+        return run_trial(job, *unit)
+
+
+def _by_candidate(
+    units: list[tuple[Split, Branch]], roots: list[Branch], results: list[Outcome]
+) -> list[list[Outcome]]:
     outcomes: list[list[Outcome]] = [[] for root in roots for _ in root.candidates]
     indices = [index for _, root in units for index in root.candidates]
     for index, outcome in zip(indices, results, strict=True):

@@ -13,7 +13,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from tenfold.core import params as rules
-from tenfold.core.checks import check_fitted
+from tenfold.core.checks import check_fitted, refuse_dask
 from tenfold.core.wording import counted, listing
 from tenfold.native.threads import thread_limit
 from tenfold.selection.branches import Candidate
@@ -77,6 +77,7 @@ class BaseSearch(MetaEstimatorMixin, BaseEstimator):
         candidates, groups = list(self._candidates()), params.pop("groups", None)
         if not candidates:
             raise ValueError("There are no candidates to search.")
+        refuse_dask(self, X)
         validation = Validation(self.estimator, X, y, groups, self.cv, params, self.n_jobs)
         self.n_splits_ = len(validation.folds)
         if self.verbose:

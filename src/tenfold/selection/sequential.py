@@ -5,20 +5,20 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
-from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import validate_data
 
 from tenfold.core import params as rules
 from tenfold.core.arrays import Array
-from tenfold.core.checks import check_fitted
+from tenfold.core.checks import check_fitted, refuse_dask
 from tenfold.selection.engine import CV, ESTIMATOR, Validation, tabulate
 from tenfold.selection.folds import Split
 from tenfold.selection.scorers import ONE_SCORING
 from tenfold.selection.search_results import ranks
+from tenfold.selection.selector import Selector
 
 
-class SequentialFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
+class SequentialFeatureSelector(Selector, MetaEstimatorMixin, BaseEstimator):
     """Greedy search: add, or remove, the one column that leaves the best cross-validated score.
 
     Parameters
@@ -74,6 +74,7 @@ class SequentialFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator
         is_forward = self.direction == "forward"
         if is_forward and self.tol is not None and self.tol < 0:
             raise ValueError("tol must not be negative when the direction is forward.")
+        refuse_dask(self, X)
         finite = not get_tags(self).input_tags.allow_nan
         X = validate_data(
             self, X, accept_sparse="csr", ensure_min_features=2, ensure_all_finite=finite

@@ -1,12 +1,14 @@
 """A table's cells, before their kinds are decided."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
+from tenfold.core.arrays import Array
 from tenfold.core.errors import InputError
 from tenfold.core.findings import Finding
 from tenfold.core.wording import counted, listing
@@ -40,6 +42,12 @@ class Cells:
     # The decimal mark that the kind of file suggests, and whether a dot is always one.
     likely_decimal: str | None = None
     dot_is_decimal: bool = False
+
+    def take(self, rows: Array) -> "Cells":
+        columns = {name: column.gather(rows) for name, column in self.columns.items()}
+        # Their words are kept, as `place` may hold something of every row.
+        places = list(map(self.place, rows.tolist()))
+        return replace(self, columns=columns, place=places.__getitem__)
 
 
 def check_width(source: str, n_columns: int) -> None:
@@ -97,24 +105,28 @@ def stack(parts: Sequence[Cells]) -> Cells:
             message = f"{part.source} lacks {listing(lacking)}, so its rows are blank there."
             findings.append(Finding("stack", lacking, "noted", message))
     heights = [height(part.columns) for part in parts]
-    starts = np.cumsum([0, *heights])
-
-    def place(row: int) -> str:
-        index = int(np.searchsorted(starts, row, side="right")) - 1
-        return places[index](row - int(starts[index]))
-
-    places = [part.place for part in parts]
     likely = {part.likely_decimal for part in parts}
     return Cells(
         f"{parts[0].source} and {counted(len(parts) - 1, 'other file')}",
         {name: _concatenate(each, heights) for name, each in pieces.items()},
-        place,
+        stacked_places([part.place for part in parts], heights),
         [sentence for part in parts for sentence in part.reading],
         findings,
         typed=all(part.typed for part in parts),
         likely_decimal=likely.pop() if len(likely) == 1 else None,
         dot_is_decimal=any(part.dot_is_decimal for part in parts),
     )
+
+
+def stacked_places(
+    places: Sequence[Callable[[int], str]], heights: Sequence[int]
+) -> Callable[[int], str]:
+    return functools.partial(_stacked_place, places, np.cumsum([0, *heights]))
+
+
+def _stacked_place(places: Sequence[Callable[[int], str]], starts: Array, row: int) -> str:
+    index = int(np.searchsorted(starts, row, side="right")) - 1
+    return places[index](row - int(starts[index]))
 
 
 def _concatenate(pieces: dict[int, pl.Series], heights: Sequence[int]) -> pl.Series:

@@ -1,5 +1,6 @@
 """Sources whose columns have types: data frames and Parquet."""
 
+import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -27,11 +28,15 @@ def cells_of_columns(
     return Cells(
         source,
         named,
-        lambda row: f"row {first_row + row:,} of {source}",
+        functools.partial(_place, source, first_row),
         reading,
         findings,
         typed=True,
     )
+
+
+def _place(source: str, first_row: int, row: int) -> str:
+    return f"row {first_row + row:,} of {source}"
 
 
 def _flatten(name: str, column: pl.Series) -> Iterator[tuple[str, pl.Series]]:
@@ -45,11 +50,13 @@ def _flatten(name: str, column: pl.Series) -> Iterator[tuple[str, pl.Series]]:
         yield name, column
 
 
-def read_lazy(query: pl.LazyFrame, source: str, description: str, whole: bool) -> Iterator[Cells]:
-    """A Parquet file: `whole`, or else in batches."""
+def read_lazy(
+    query: pl.LazyFrame, source: str, description: str, whole: bool, start: int
+) -> Iterator[Cells]:
+    """A Parquet file: `whole`, or else in batches. `start` is the number of its first row."""
     width = len(query.collect_schema())
     check_width(source, width)
-    first_row = 1
+    first_row = start
     for frame in (
         [query.collect()]
         if whole
@@ -58,7 +65,7 @@ def read_lazy(query: pl.LazyFrame, source: str, description: str, whole: bool) -
         if frame.height:
             yield cells_of_columns(frame.to_dict().items(), source, description, first_row)
         first_row += frame.height
-    if first_row == 1:
+    if first_row == start:
         raise InputError(f"{source} has no rows.")
 
 
@@ -85,6 +92,12 @@ def _from_objects(values: list[Any]) -> pl.Series:
 def read_in_memory(data: Any) -> Cells:
     """A pandas or Polars frame, a dict of columns, or a list of dicts."""
     source = "the data frame"
+    if isinstance(data, Cells):
+        return data
+    if hasattr(data, "to_delayed"):
+        raise InputError(
+            "A Dask frame needs a cluster. Pass scheduler=client, or call .compute() on it."
+        )
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if isinstance(data, pl.DataFrame):

@@ -1,5 +1,6 @@
 """From the rows of a text file or a sheet to named columns, with every left-out row counted."""
 
+import functools
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -27,6 +28,9 @@ class Grid:
 
     def place(self, line: int) -> str:
         return f"{self.unit} {line:,} of {self.source}"
+
+    def _place_of_row(self, lines: Array, row: int) -> str:
+        return self.place(int(lines[row]))
 
     def find_layout(
         self, rows: Sequence[Row], lines: Array, description: str, expected: Collection[str]
@@ -105,7 +109,11 @@ class Grid:
         named = {name: column for name, (_, column) in zip(names, columns, strict=True)}
         findings, self.findings = self.findings, []
         return Cells(
-            self.source, named, lambda row: self.place(int(lines[row])), [self.reading], findings
+            self.source,
+            named,
+            functools.partial(self._place_of_row, lines),
+            [self.reading],
+            findings,
         )
 
 

@@ -6,9 +6,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from tenfold.core.errors import InputError
+from tenfold.core.memory import refuse_too_large
 from tenfold.core.wording import counted, listing, nearest
+from tenfold.table.files import names_in
 from tenfold.table.join import Lookup
 from tenfold.table.options import ReadOptions
+from tenfold.table.sizes import size_of
 from tenfold.table.sources import opened
 from tenfold.table.typed import Typing, Wanted, type_parts
 from tenfold.table.types import Format, JoinFormat, Names, Table, require_name
@@ -80,6 +83,11 @@ def _for_other_files(options: ReadOptions) -> ReadOptions:
 
 
 def _whole(data: Any, options: ReadOptions, expected: Collection[str], wanted: Wanted) -> Table:
+    refuse_too_large(
+        size_of(data).memory(),
+        f"Reading {', '.join(names_in(data)[:3])} whole",
+        "Use some of its rows. Only `fit`, `predict` and `evaluate` can work through it in parts.",
+    )
     with opened(data) as read:
         return type_parts(list(read(options, expected, True)), wanted, options)
 
@@ -131,7 +139,7 @@ class Rereader:
         )
         formats = {f.name: f for f in (Format(join.other_key, join.key_kind), *join.formats)}
         other = _whole(data, _for_other_files(self.options), formats, Wanted(formats))
-        _require_all(other, formats, "")
+        require_all(other, formats, "")
         return Lookup(other, join)
 
     def whole(self, data: Any) -> Table:
@@ -156,10 +164,10 @@ class Rereader:
 
     def _finish(self, table: Table) -> Table:
         for lookup in self.lookups:
-            _require_all(table, [lookup.format.key], "")
+            require_all(table, [lookup.format.key], "")
             table = lookup.join(table)
         sources = " ".join(f"--join {join.source}" for join in self.joins)
-        _require_all(
+        require_all(
             table,
             self.needed,
             f" The model was fitted with {sources}." if self.joins and not self.lookups else "",
@@ -178,7 +186,7 @@ def _survey(typings: Iterator[Typing]) -> dict[str, dict[str, Format]]:
     return proven
 
 
-def _require_all(table: Table, names: Collection[str], hint: str) -> None:
+def require_all(table: Table, names: Collection[str], hint: str) -> None:
     if missing := [name for name in names if name not in table.columns]:
         spare = [name for name in table.cells if name not in table.columns]
         if not hint and (match := nearest(missing[0], spare)):

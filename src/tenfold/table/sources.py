@@ -1,12 +1,10 @@
-"""Opening whatever the user names: files, globs, standard input, or a frame."""
+"""Opening whatever the user names: files, standard input, or a frame."""
 
 import codecs
 import contextlib
+import dataclasses
 import functools
-import glob
-import gzip
 import io
-import os
 import re
 import shutil
 import sys
@@ -16,45 +14,28 @@ from pathlib import Path
 from typing import IO, Any
 
 import polars as pl
-import psutil
-from isal import igzip, igzip_lib
+from isal import igzip
 
 from tenfold.core.errors import InputError
 from tenfold.core.files import scratch_folder
+from tenfold.core.memory import available_bytes
 from tenfold.core.wording import nearest
-from tenfold.table.cells import Cells
+from tenfold.table.cells import Cells, height
 from tenfold.table.decoding import CHUNK
 from tenfold.table.delimited import read_delimited
+from tenfold.table.files import File, files_in
 from tenfold.table.frames import read_in_memory, read_lazy
 from tenfold.table.json_lines import read_json
 from tenfold.table.options import ReadOptions
+from tenfold.table.sizes import DAMAGED, GZIP, PARQUET
 from tenfold.table.workbook import read_workbook
 
 STANDARD_INPUT = "-"
-_GZIP, _PARQUET, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _JSON = rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"'
 # Reading takes about this many times the memory of the expanded file.
 _MEMORY_PER_BYTE = 4
-_BYTES_PER_CELL = 4
 _TRIAL_BYTES = 1 << 26
-_DAMAGED: tuple[Any, ...] = (
-    EOFError,
-    gzip.BadGzipFile,
-    igzip_lib.IsalError,
-    zipfile.BadZipFile,
-    pl.exceptions.PolarsError,
-)
-
-
-def paths_in(data: Any) -> list[Path]:
-    """The files that `data` names, with globs expanded; none if it is a frame."""
-    if isinstance(data, list | tuple):
-        return list(dict.fromkeys(path for item in data for path in paths_in(item)))
-    if not isinstance(data, str | os.PathLike):
-        return []
-    path = Path(data).expanduser()
-    matches = [] if path.exists() else sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
-    return list(map(Path, matches)) or [path]
 
 
 @contextlib.contextmanager
@@ -64,7 +45,7 @@ def opened(data: Any) -> Iterator[Callable[[ReadOptions, Collection[str], bool],
     It takes the options, column names to expect, and whether to give each source whole.
     """
     with contextlib.ExitStack() as stack:
-        files = [_on_disk(path, stack) for path in paths_in(data)]
+        files = [_on_disk(file, stack) for file in files_in(data)]
 
         def read(options: ReadOptions, expected: Collection[str], whole: bool) -> Iterator[Cells]:
             if (
@@ -75,25 +56,34 @@ def opened(data: Any) -> Iterator[Callable[[ReadOptions, Collection[str], bool],
                 yield from map(read_in_memory, data or [{}])
             elif not files:
                 yield read_in_memory(data)
-            for source, path in files:
+            for file in files:
                 try:
-                    yield from _read_file(path, source, options, expected, whole)
-                except _DAMAGED as error:
+                    for cells in _read_file(file, options, expected, whole):
+                        yield _with_partition(cells, file)
+                except DAMAGED as error:
                     reason = str(error).splitlines()[0][:200]
                     raise InputError(
-                        f"{source} is damaged or cut short ({reason}). Save it again."
+                        f"{file.source} is damaged or cut short ({reason}). Save it again."
                     ) from None
 
         yield read
 
 
-def _on_disk(path: Path, stack: contextlib.ExitStack) -> tuple[str, Path]:
-    """The source's name, and a file that can be read more than once. A pipe is copied to one."""
+def _with_partition(cells: Cells, file: File) -> Cells:
+    for name, value in file.partition:
+        if name not in cells.columns:
+            cells.columns[name] = pl.repeat(
+                value, height(cells.columns), dtype=pl.String, eager=True
+            )
+    return cells
+
+
+def _on_disk(file: File, stack: contextlib.ExitStack) -> File:
+    """A file that can be read more than once. A pipe is copied to one."""
+    path = file.path
     piped = str(path) == STANDARD_INPUT
     if not piped and path.is_file():
-        return str(path), path
-    if not piped and path.is_dir():
-        raise InputError(f"{path} is a folder. Name its files, as in '{path / '*.csv'}'.")
+        return file
     if not piped and not path.exists():
         near = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
         match = nearest(path.name, near)
@@ -105,18 +95,19 @@ def _on_disk(path: Path, stack: contextlib.ExitStack) -> tuple[str, Path]:
         shutil.copyfileobj(
             sys.stdin.buffer if piped else stack.enter_context(path.open("rb")), spool
         )
-    return "standard input" if piped else str(path), copy
+    return dataclasses.replace(file, path=copy, source="standard input" if piped else file.source)
 
 
 def _read_file(
-    path: Path, source: str, options: ReadOptions, expected: Collection[str], whole: bool
+    file: File, options: ReadOptions, expected: Collection[str], whole: bool
 ) -> Iterator[Cells]:
     """The file's first bytes say what it is."""
+    path, source = file.path, file.source
     opener: Callable[[], Any] = functools.partial(path.open, "rb")
     content: Path | bytes = path
-    if _start_of(opener).startswith(_GZIP):
+    if _start_of(opener).startswith(GZIP):
         opener = functools.partial(igzip.open, path)
-        if whole or _start_of(opener).startswith((_PARQUET, _ZIP, _OLD_EXCEL)):
+        if whole or _start_of(opener).startswith((PARQUET, _ZIP, _OLD_EXCEL)):
             content = _expand(path, source)
             opener = functools.partial(io.BytesIO, content)
 
@@ -128,12 +119,12 @@ def _read_file(
         if start.startswith(_ZIP):
             _check_archive(book, source)
         yield read_workbook(book, source, options, expected)
-    elif start.startswith(_PARQUET):
+    elif start.startswith(PARQUET):
         query = pl.scan_parquet(content, glob=False)
-        if whole:
-            n_cells = query.select(pl.len()).collect().item() * len(query.collect_schema())
-            _check_fits(source, _BYTES_PER_CELL * n_cells)
-        yield from read_lazy(query, source, "Parquet", whole)
+        first_row = 1
+        if file.rows is not None:
+            query, first_row, whole = query.slice(*file.rows), 1 + file.rows[0], True
+        yield from read_lazy(query, source, "Parquet", whole, first_row)
     elif named_json or re.match(_JSON, start):
         is_array = start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[")
         yield from read_json(opener, source, is_array, whole)
@@ -156,7 +147,7 @@ def _start_of(opener: Callable[[], IO[bytes]]) -> bytes:
 def _expand(path: Path, source: str) -> bytes:
     """A gzip file's content. Its size is foreseen from how much the first part expands."""
     expanded, size = io.BytesIO(), path.stat().st_size
-    free = psutil.virtual_memory().available
+    free = available_bytes()
     with path.open("rb") as compressed, igzip.open(compressed) as stream:
         while part := stream.read(CHUNK):
             expanded.write(part)
@@ -168,7 +159,7 @@ def _expand(path: Path, source: str) -> bytes:
 
 
 def _check_fits(source: str, n_bytes: int, free: int | None = None) -> None:
-    free = free or psutil.virtual_memory().available
+    free = free or available_bytes()
     if _MEMORY_PER_BYTE * n_bytes > free:
         raise InputError(
             f"{source} expands to about {n_bytes / 1e9:,.1f} GB, and reading takes "

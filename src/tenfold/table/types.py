@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import hashlib
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -68,6 +69,13 @@ class Levels:
 
         return split_words(self.labels)
 
+    @functools.cached_property
+    def fingerprints(self) -> Array:
+        """A number for each label, whatever its case, that is the same in any other column."""
+        texts = (label.casefold().encode(errors="replace") for label in self.labels)
+        digests = b"".join(hashlib.blake2s(text, digest_size=8).digest() for text in texts)
+        return np.frombuffer(digests, "<u8")
+
 
 @dataclass(frozen=True)
 class Column:
@@ -120,6 +128,18 @@ class Table:
 
     def only(self, names: Iterable[str]) -> Self:
         return dataclasses.replace(self, columns={name: self.columns[name] for name in names})
+
+    def at_hand(self) -> "Table":
+        """These rows, in this process. This and the next two are for tables on a cluster."""
+        return self
+
+    def glance(self) -> "Table":
+        """`at_hand`, but only a sample if the rows are elsewhere."""
+        return self
+
+    def apply(self, function: Callable[..., Array], *beside: Array) -> Array:
+        """`function(table, *beside)`, for one that answers each row on its own."""
+        return function(self, *beside)
 
     def where(self, row: int) -> str:
         return self.place(int(self.rows[row]))

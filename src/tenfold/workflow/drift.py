@@ -153,6 +153,14 @@ class DriftWatch:
         self._n_rows += len(table)
         self._squared_weights += weight * len(table)
 
+    def add(self, other: "DriftWatch") -> None:
+        """Take in what another watch of the same profile has seen."""
+        for counts, more in zip(self._counts, other._counts, strict=True):
+            counts += more
+        self._kinds |= other._kinds
+        self._n_rows += other._n_rows
+        self._squared_weights += other._squared_weights
+
     def findings(self) -> list[Finding]:
         if self._n_rows < 2:
             return []

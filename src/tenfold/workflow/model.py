@@ -75,11 +75,13 @@ class Model(TableModel):
 
     def answer(self, table: Table) -> Array:
         """Values, or probabilities of shape (rows, classes)."""
-        return self.predictor.answer(table)
+        return table.only(self.columns).apply(self.predictor.answer)
 
     def ranges(self, table: Table, answers: Array) -> Array:
         """Of shape (rows, 2), around the table's `answers`."""
-        spreads = np.ones(len(answers)) if self.spread is None else self.spread.of(table, answers)
+        spreads = np.ones(len(answers))
+        if self.spread is not None:
+            spreads = table.only(self.columns).apply(self.spread.of, answers)
         return answers[:, None] + np.outer(spreads, self.margins)
 
     def drift_watch(self) -> DriftWatch:

@@ -86,6 +86,10 @@ class FitOptions(RunOptions):
             object.__setattr__(self, "image", _image_shape(self.image))
         elif self.flip:
             raise InputError("--flip is for pictures. Give their size too, as in --image 28x28.")
+        if self.sample is not None and self.scheduler is None:
+            raise InputError(
+                "--sample is for a table on a cluster. Add --scheduler local, or an address."
+            )
         if self.test is not None and self.holdout is not None:
             raise InputError("--test and --holdout both choose the test rows. Give only one.")
         if (self.metric == "precision_at_k") != (self.k is not None):

@@ -1,6 +1,7 @@
 """Reading the table, and setting its test rows aside."""
 
 import dataclasses
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +11,12 @@ from tenfold.core.errors import InputError
 from tenfold.core.findings import Finding
 from tenfold.core.wording import counted
 from tenfold.table.append import append_table
-from tenfold.table.read import Rereader, read_table
+from tenfold.table.read import Rereader, read_table, require_all
+from tenfold.table.spreading import Spread
 from tenfold.table.types import Names, Table
+from tenfold.workflow.choosing.portfolio import check_families
 from tenfold.workflow.guard.copies import copied_columns, copy_codes, merge_groups
+from tenfold.workflow.large import spread, stays_on_cluster, unlabelled_here
 from tenfold.workflow.options import FitOptions
 from tenfold.workflow.roles import Roles
 from tenfold.workflow.target import infer_task
@@ -32,12 +36,16 @@ class Partition:
     unlabelled: Table
     findings: list[Finding]
     words: str  # how the test rows were chosen
+    spread: Spread | None = None  # if the table stays on a cluster
 
     def test_rows(self, features: list[str], options: FitOptions) -> Table | None:
         """The held-out rows, or those of --test that are not also training rows."""
         if options.test is None:
             return self.held_out
         roles, columns = self.roles, self.training.columns
+        if self.spread is not None:
+            require_all(there := self.spread.table(1), [*features, roles.target], "")
+            return self._without_shared(there, features)
         needed = [columns[name].format for name in (*features, roles.target)]
         optional = [
             columns[name].format for name in (roles.weight, roles.group, roles.time) if name
@@ -71,7 +79,12 @@ class Partition:
 
 
 def partition(data: Any, options: FitOptions) -> Partition:
-    table = _read(data, options)
+    on_cluster, read = None, functools.partial(_read, options)
+    if stays_on_cluster(data, options):
+        check_families(options, in_parts=True)
+        on_cluster, table = spread(data, options, read)
+    else:
+        table = read(data)
     roles = Roles.find(table, options)
     if options.task == "regression" and table.columns[roles.target].blanks.all():
         raise InputError(
@@ -79,6 +92,8 @@ def partition(data: Any, options: FitOptions) -> Partition:
         )
     labelled, unlabelled = split_off_unlabelled(table, roles.target)
     findings = list(table.findings)
+    if on_cluster is not None:
+        on_cluster.store.pinned = {name: None for name in vars(roles).values() if name}
     if len(unlabelled):
         message = (
             f"{counted(len(unlabelled), 'row')} with no {roles.target!r} "
@@ -86,6 +101,8 @@ def partition(data: Any, options: FitOptions) -> Partition:
             f"predicted instead; the first is on {unlabelled.where(0)}."
         )
         findings.append(Finding("no_target", [roles.target], "dropped", message))
+    if on_cluster is not None:
+        unlabelled = unlabelled_here(on_cluster, unlabelled, findings)
     weight = roles.weights(labelled)
     if weight is not None and not weight.all():
         message = f"Left out for a weight of 0: {counted(int(np.sum(weight == 0)), 'row')}."
@@ -126,7 +143,9 @@ def partition(data: Any, options: FitOptions) -> Partition:
             )
             findings.append(Finding("split", [str(roles.group)], "dropped", message))
         training, held_out = labelled.take(train), labelled.take(test)
-    return Partition(roles, classification, reason, training, held_out, unlabelled, findings, words)
+    return Partition(
+        roles, classification, reason, training, held_out, unlabelled, findings, words, on_cluster
+    )
 
 
 def _copies_findings(table: Table, roles: Roles) -> list[Finding]:
@@ -152,7 +171,7 @@ def _copies_findings(table: Table, roles: Roles) -> list[Finding]:
     return [Finding("duplicates", [str(roles.group)], "noted", message)]
 
 
-def _read(data: Any, options: FitOptions) -> Table:
+def _read(options: FitOptions, data: Any) -> Table:
     if Names(options.drop).find(options.target) is not None:
         raise InputError(f"The target {options.target!r} cannot be dropped.")
     roles = Names(name for name in (options.weight, options.group, options.time_column) if name)

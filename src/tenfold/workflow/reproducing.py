@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from tenfold.table.sources import paths_in
+from tenfold.table.files import names_in
 from tenfold.workflow.options import FitOptions
 
 _TABLES = ("test", "join")
@@ -29,7 +29,7 @@ def command_for(files: Sequence[str], options: FitOptions) -> str:
     """A Python call if a table is a frame, or if the test rows are in several files."""
     given = _given(options)
     data = _table(list(files), "data")
-    tables = [given.get("test", ""), *given.get("join", ())]
+    tables = [given.get("test", ""), given.get("scheduler", ""), *given.get("join", ())]
     if files and all(type(table) is str for table in tables):
         flags = [word for name, value in given.items() for word in _flags(name, value)]
         return shell_line(["tenfold", "fit", *files, *flags])
@@ -47,6 +47,8 @@ def _given(options: FitOptions) -> dict[str, Any]:
             given[name] = _table(value, "test_rows")
         elif name == "join" and value:
             given[name] = [_table(each, f"joined_{n}") for n, each in enumerate(value, 1)]
+        elif name == "scheduler" and value is not None:
+            given[name] = value if isinstance(value, str) else _Variable("client")
         elif name == "time" and value:
             given[name] = max(round(value, 1), 0.1)
         elif name not in (*_TABLES, "threads") and value != getattr(defaults, name):
@@ -55,7 +57,7 @@ def _given(options: FitOptions) -> dict[str, Any]:
 
 
 def _table(data: Any, variable: str) -> str | list[str]:
-    files = list(map(str, paths_in(data)))
+    files = names_in(data)
     return files[0] if len(files) == 1 else files or _Variable(variable)
 
 

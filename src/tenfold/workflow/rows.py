@@ -21,6 +21,7 @@ class LabelledRows:
     n_classes: int  # 0 for regression
     weight: Array | None
     splitter: Splitter
+    is_sample: bool = False  # of a table that stays on a cluster
 
     def take(self, rows: Array) -> Self:
         return dataclasses.replace(

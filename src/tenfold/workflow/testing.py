@@ -11,8 +11,10 @@ from tenfold.core.errors import InputError
 from tenfold.core.findings import Finding
 from tenfold.core.wording import counted, figure, listing
 from tenfold.table.options import ReadOptions
+from tenfold.table.spreading import Spread
 from tenfold.table.types import Format, Table
 from tenfold.workflow.decision import describe_decision
+from tenfold.workflow.large import refuse_without_cluster
 from tenfold.workflow.model import Model
 from tenfold.workflow.roles import Roles
 from tenfold.workflow.rows import LabelledRows, widen
@@ -86,17 +88,23 @@ class Evaluation:
         }
 
 
-def evaluate_source(model: Model, data: Any, options: ReadOptions) -> Evaluation:
+def evaluate_source(model: Model, data: Any, options: ReadOptions, client: Any) -> Evaluation:
     """Read and score new rows, with their weights and groups if they have them."""
     extras = [
         Format(name, kind)
         for name, kind in ((model.weight, "number"), (model.group, "category"))
         if name
     ]
-    table = model.reader(options, model.target.format, optional=tuple(extras)).whole(data)
+    reader = model.reader(options, model.target.format, optional=tuple(extras))
+    if client is None:
+        refuse_without_cluster(data)
+        table = reader.whole(data)
+    else:
+        formats = [*model.formats, model.target.format, *extras]
+        table = Spread(client, [data], reader, formats).table(0)
     evaluation = evaluate_on(model, table)
     watch = model.drift_watch()
-    watch.see(table)
+    watch.see(table.glance())
     findings = [*table.findings, *watch.findings(), *evaluation.findings]
     return dataclasses.replace(evaluation, findings=findings, reading=table.reading)
 

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.utils import Tags, assert_all_finite
 
 from tenfold.core import params
@@ -102,7 +103,7 @@ class BernoulliNB(CountingBayes):
 
     def _checked(self, X: Any, *, reset: bool) -> Matrix:
         matrix = super()._checked(X, reset=reset)
-        return matrix if isinstance(matrix, np.ndarray) else canonical(matrix)
+        return canonical(matrix) if sparse.issparse(matrix) else matrix
 
     def _count(
         self, X: Matrix, codes: Array, weight: Array | None, sizes: Array, alpha: Array, first: bool

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import check_target, check_weights
-from tenfold.core.labels import encode_classes, positions_of
+from tenfold.core.labels import declared_classes, encode_classes, positions_of
 from tenfold.core.wording import listing
 from tenfold.learners.bayes.rule import BayesClassifier
+from tenfold.remote.collections import takes_partitions
 
 
 class NaiveBayes(BayesClassifier):
@@ -19,11 +20,13 @@ class NaiveBayes(BayesClassifier):
 
     _rules: ClassVar[dict[str, params.Rule]]
 
+    @takes_partitions
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from X of shape (n_rows, n_features) and the labels y."""
         self.__dict__.pop("classes_", None)
         return self._add_batch(X, y, None, sample_weight)
 
+    @takes_partitions
     def partial_fit(
         self,
         X: ArrayLike,
@@ -32,13 +35,7 @@ class NaiveBayes(BayesClassifier):
         sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Add these rows to what has been learnt. The first call must name all the `classes`."""
-        known = self.__dict__.get("classes_")
-        if classes is None and known is None:
-            raise ValueError("classes must be passed on the first call to partial_fit.")
-        given = known if classes is None else encode_classes(np.ravel(classes))[0]
-        if known is not None and not np.array_equal(np.asarray(given), known):
-            raise ValueError(f"classes={given} is not the same as on the first call: {known}.")
-        return self._add_batch(X, y, given, sample_weight)
+        return self._add_batch(X, y, declared_classes(self, classes), sample_weight)
 
     def _add_batch(
         self, X: ArrayLike, y: ArrayLike, classes: Array | None, sample_weight: ArrayLike | None

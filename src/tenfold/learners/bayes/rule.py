@@ -13,6 +13,7 @@ from tenfold.core.shards import row_ranges
 from tenfold.learners.base import Classifier
 from tenfold.native.jit import inline, kernel
 from tenfold.native.threads import parallel_map
+from tenfold.remote.collections import by_partition
 
 # An exponential takes about as long as reading this many cells.
 _EXP_COST = 4
@@ -36,6 +37,7 @@ class BayesClassifier(Classifier, BaseEstimator, ABC):
     def _log_priors(self) -> Array:
         """log P(class), in the order of `classes_`."""
 
+    @by_partition
     def predict_joint_log_proba(self, X: ArrayLike) -> Array:
         """log p(x | class) + log P(class), in the order of `classes_`."""
         scores, log_priors = self._evidence(X)
@@ -43,15 +45,18 @@ class BayesClassifier(Classifier, BaseEstimator, ABC):
         scores += log_priors
         return scores
 
+    @by_partition
     def predict(self, X: ArrayLike) -> Array:
         """The most probable class."""
         best = self._decide(X, None)[1]
         return self.classes_.take(best)
 
+    @by_partition
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each class, in the order of `classes_`."""
         return self._decide(X, _to_probabilities)[0]
 
+    @by_partition
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """The logarithm of `predict_proba`, which stays finite where that rounds to 0."""
         return self._decide(X, _to_log_probabilities)[0]

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -22,21 +23,30 @@ from tenfold.core.checks import (
     check_fitted,
     check_weights,
     draw_seed,
+    is_dask,
 )
 from tenfold.core.errors import InputError
 from tenfold.core.memory import refuse_too_large
 from tenfold.core.moments import column_moments
-from tenfold.core.shards import Rows, Shards, shard_rows
+from tenfold.core.shards import Partitioned, Rows, Shards, shard_rows
 from tenfold.core.stored import canonical, rows_worth_a_shard
 from tenfold.learners.cluster.centres import Centres, DenseCentres, SparseCentres
 from tenfold.learners.cluster.checks import refuse_overflow, refuse_too_few_rows
 from tenfold.learners.cluster.lloyd import Clustering, label_rows, lloyd
 from tenfold.learners.cluster.seeding import at_random, plus_plus
+from tenfold.remote.collections import (
+    answers_here,
+    by_partition,
+    takes_partitions,
+    transforms_partitions,
+)
 
 _TABLE = params.Rule(lambda x: np.ndim(x) == 2, "an array of centres")
 _SHARD_WORK, _SHARD_ROWS = 1 << 27, 1 << 16
+_INIT_ROWS, _INIT_ROWS_PER_CLUSTER = 10_000, 10
 
 
+@transforms_partitions
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     """k-means: centres that locally minimise the inertia, Σ weight ‖x - nearest centre‖².
 
@@ -47,7 +57,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     ----------
     n_clusters : int, default=8
     init : "k-means++", "random", an array of centres, or a function, default="k-means++"
-        The function is called as `init(X, n_clusters, random_state=...)`.
+        The function is called as `init(X, n_clusters, random_state=...)`. Of a Dask array
+        or frame, it gets up to 10,000 evenly spaced rows, or 10 for each cluster if that is more.
     n_init : int or "auto", default="auto"
         The number of starts, of which the best is kept. "auto" is 10 for "random" or a function,
         and otherwise 1. Given centres are tried once.
@@ -102,6 +113,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.copy_x = copy_x
         self.algorithm = algorithm
 
+    @takes_partitions
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the centres of X, which has shape (n_rows, n_features) and may be sparse."""
         params.check_params(self, self._rules)
@@ -124,15 +136,21 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
     ) -> Array:
         """Fit, and return each row's cluster."""
-        return self.fit(X, sample_weight=sample_weight).labels_
+        self.fit(X, sample_weight=sample_weight)
+        return self.predict(X) if is_dask(X) else self.labels_
 
+    @by_partition
     def predict(self, X: ArrayLike) -> Array:
         """The nearest centre to each row; of equally near ones, the first."""
         return self._label(X, None)[0]
 
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of X."""
-        return -self._label(X, sample_weight)[1]
+        if not is_dask(X):
+            return -self._label(X, sample_weight)[1]
+        squares, given = answers_here(self, "_squares_to_nearest", X, sample_weight)
+        weight = check_weights(given, len(squares))
+        return -float((squares if weight is None else squares * weight).sum(dtype=float))
 
     def transform(self, X: ArrayLike) -> Array:
         """The distance from each row to each centre."""
@@ -151,7 +169,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def _checked(self, X: ArrayLike, *, reset: bool) -> Matrix:
         matrix = check_features(self, X, reset=reset, sparse=True)
-        return matrix if isinstance(matrix, np.ndarray) else canonical(matrix)
+        return canonical(matrix) if issparse(matrix) else matrix
 
     def _starts(self, X: Matrix, shards: Shards[Rows]) -> Iterator[Array]:
         init, count = self.init, self.n_clusters
@@ -164,7 +182,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         for _ in range(automatic if self.n_init == "auto" else int(self.n_init)):
             if callable(init):
                 state = check_random_state(int(rng.integers(2**32)))
-                yield self._given(init(X, count, random_state=state), X)
+                yield self._given(init(_rows_for_init(X, count), count, random_state=state), X)
             elif init == "random":
                 yield at_random(shards, count, rng)
             else:
@@ -205,6 +223,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         refuse_overflow(matrix, inertia)
         return labels, inertia
 
+    def _squares_to_nearest(self, X: ArrayLike) -> Array:
+        matrix, centres = self._prepare(X)
+        squares = centres.nearest(matrix, np.arange(matrix.shape[0])).best
+        refuse_overflow(matrix, squares.max())
+        return squares
+
     @property
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
@@ -217,7 +241,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
 
 def _kind(X: Matrix) -> type:
-    return DenseCentres if isinstance(X, np.ndarray) else SparseCentres
+    return SparseCentres if issparse(X) else DenseCentres
+
+
+def _rows_for_init(X: Matrix, n_clusters: int) -> Matrix:
+    if not isinstance(X, Partitioned):
+        return X
+    count = min(len(X), max(_INIT_ROWS, _INIT_ROWS_PER_CLUSTER * n_clusters))
+    return X[np.arange(count) * len(X) // count]
 
 
 def _shards(X: Matrix, weight: Array | None, n_clusters: int) -> Shards[Rows]:

@@ -81,7 +81,7 @@ def label_rows(shards: Shards[Rows], centres: Centres) -> tuple[Array, float]:
 
 def lloyd(shards: Shards[Rows], kind: type, points: Array, max_iter: int, tol: float) -> Clustering:
     """Move each centre to the mean of its rows, until no row moves or Σ shift² ≤ tol."""
-    assignments = Shards(shards.map(Assignment))
+    assignments = shards.keep(Assignment, changing=True)
     means, (weight, members, shift) = points.astype(np.float64), np.zeros((3, len(points)))
     n_iter = 0
     while n_iter < max_iter:

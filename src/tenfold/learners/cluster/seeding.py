@@ -1,4 +1,4 @@
-"""Drawing the first centres from sharded rows."""
+"""Drawing the first centres from sharded rows. The draws do not depend on the cut into shards."""
 
 import numpy as np
 
@@ -16,9 +16,9 @@ def dense_rows(X: Matrix, chosen: Array) -> Array:
 class _Pool:
     """A shard's rows, each with its weighted squared distance to the nearest centre so far."""
 
-    def __init__(self, index: int, rows: Rows, n_trials: int) -> None:
+    def __init__(self, rows: Rows, n_trials: int) -> None:
         count = rows.stop - rows.start
-        self.index, self.rows = index, rows
+        self.rows = rows
         self.weight = np.ones(count) if rows.weight is None else rows.weight
         self.potential = np.full(count, np.inf)
         self.trials = np.empty((count, n_trials), rows.X.dtype)
@@ -33,11 +33,10 @@ class _Pool:
         _potentials(self.trials, self.weight, self.potential, totals)
         return totals
 
-    def draw(self, winner: int | None, owners: Array, shares: Array) -> Array:
+    def draw(self, shares: Array, winner: int | None) -> Array:
         """Adopt the winning candidate, and give the rows at these shares of the shard's mass."""
         if winner is not None:
             _adopt(self.trials, winner, self.weight, self.potential)
-        shares = shares[owners == self.index]
         chosen = np.empty(len(shares), np.intp)
         _locate(self.weight if winner is None else self.potential, shares, chosen)
         return dense_rows(self.rows.X, self.rows.start + chosen)
@@ -47,16 +46,11 @@ def plus_plus(shards: Shards[Rows], kind: type, n_clusters: int, rng: np.random.
     """Greedy k-means++: draw rows in proportion to weight × squared distance to the nearest
     centre, and keep the one of 2 + ln k that lowers the sum of those most."""
     n_trials = 2 + int(np.log(n_clusters))
-    pools = Shards([_Pool(index, rows, n_trials) for index, rows in enumerate(shards.parts)])
+    pools = shards.keep(_Pool, n_trials, changing=True)
     masses, winner, centres = np.array(pools.map(_Pool.total_weight)), None, []
     for _ in range(n_clusters):
-        shares = rng.random((2, 1 if winner is None else n_trials))
-        shares[1].sort()
-        owners = np.empty(shares.shape[1], np.intp)
-        _locate(masses, np.sort(shares[0]), owners)
-        candidates = np.concatenate(
-            pools.map(_Pool.draw, winner, rng.permutation(owners), shares[1])
-        )
+        shares = np.sort(rng.random(1 if winner is None else n_trials))
+        candidates = np.concatenate(pools.map(_Pool.draw, winner, each=_share_out(shares, masses)))
         potentials = np.array(pools.map(_Pool.try_out, kind(candidates)))
         winner = int(potentials.sum(axis=0).argmin())
         masses = potentials[:, winner].copy()
@@ -64,17 +58,29 @@ def plus_plus(shards: Shards[Rows], kind: type, n_clusters: int, rng: np.random.
     return np.array(centres)
 
 
+def _share_out(shares: Array, masses: Array) -> list[Array]:
+    """Rising shares of the whole mass, as shares of the shards in which they fall."""
+    if len(masses) == 1:
+        return [shares]
+    owners, ends = np.empty(len(shares), np.intp), masses.cumsum()
+    _locate(masses, shares, owners)
+    own = masses[owners]
+    within = (shares * ends[-1] - (ends[owners] - own)) / np.where(own > 0, own, 1)
+    return [within[owners == shard] for shard in range(len(masses))]
+
+
 def at_random(shards: Shards[Rows], n_clusters: int, rng: np.random.Generator) -> Array:
     """Distinct rows, drawn in proportion to weight: those whose exponential clocks ring first."""
-    seeds = rng.integers(2**62, size=len(shards.parts))
-    seeded = Shards(list(zip(shards.parts, seeds, strict=True)))
-    times, points = map(np.concatenate, zip(*seeded.map(_first_to_ring, n_clusters), strict=True))
+    starts = np.cumsum([0, *shards.map(lambda rows: rows.stop - rows.start)])[:-1].tolist()
+    rung = shards.map(_first_to_ring, int(rng.integers(2**62)), n_clusters, each=starts)
+    times, points = map(np.concatenate, zip(*rung, strict=True))
     return points[np.argsort(times, kind="stable")[:n_clusters]]
 
 
-def _first_to_ring(shard: tuple[Rows, int], count: int) -> tuple[Array, Array]:
-    rows, seed = shard
-    times = np.random.default_rng(seed).exponential(size=rows.stop - rows.start)
+def _first_to_ring(rows: Rows, start: int, seed: int, count: int) -> tuple[Array, Array]:
+    # Each row takes the number at its own place in one stream.
+    stream = np.random.Generator(np.random.PCG64(seed).advance(start))
+    times = -np.log(1 - stream.random(rows.stop - rows.start))
     if rows.weight is not None:
         with np.errstate(divide="ignore", over="ignore"):
             times /= rows.weight

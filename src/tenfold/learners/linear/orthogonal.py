@@ -1,6 +1,7 @@
 """Least squares by orthogonal factorisation, for ill-conditioned and for wide problems."""
 
 import functools
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,6 +65,13 @@ class Triangles:
 
     stack: list[Array]
 
+    @staticmethod
+    def of(blocks: Iterable[Array]) -> "Triangles":
+        stack: list[Array] = []
+        for block in blocks:
+            stack = [_triangle(np.vstack([*stack, block]))]
+        return Triangles(stack)
+
     def __add__(self, other: "Triangles") -> "Triangles":
         both = Triangles(self.stack + other.stack)
         return both if len(both.stack) <= _MOST_STACKED else Triangles([both.merged()])
@@ -90,10 +98,8 @@ def tall_factor(problem: Problem) -> Factor:
 def _shard_triangle(rows: Rows, shift: Array, scale: Array) -> Triangles:
     one = rows.X.shape[1]
     ones_first = np.r_[one, :one, one + 1 : len(shift)]
-    r = np.empty((0, len(shift)))
-    for block in augmented_blocks(rows, shift, scale, np.float64):
-        r = _triangle(np.vstack([r, block[:, ones_first]]))
-    return Triangles([r])
+    blocks = augmented_blocks(rows, shift, scale, np.float64)
+    return Triangles.of(block[:, ones_first] for block in blocks)
 
 
 def _triangle(matrix: Array) -> Array:

@@ -5,21 +5,23 @@ weighted lasso, and runs coordinate descent on that. With several outputs, the s
 """
 
 from collections import deque
+from functools import partial
 
 import numpy as np
 
 from tenfold.core.arrays import Array
 from tenfold.core.checks import refuse_non_finite
 from tenfold.core.optimisers import Minimum
+from tenfold.core.shards import Partitioned, Rows, Shards
 from tenfold.learners.linear.coordinate import Penalty, Stop
-from tenfold.learners.linear.design import linear_scores
 from tenfold.learners.linear.penalised import PenalisedLoss
 from tenfold.learners.linear.problem import refuse_overflow
-from tenfold.learners.linear.working_set import WorkingSets, column_sums
+from tenfold.learners.linear.quadratic import Quadratic
+from tenfold.learners.linear.scored_rows import ScoredRows
+from tenfold.learners.linear.working_set import WorkingSets
 
 _INNER_STOP, _MOST_SWEEPS = Stop(share=3e-4), 300
 _MOST_BACKTRACKS, _SUFFICIENT_DECREASE = 30, 1e-2
-_LEAST_CURVATURE = 1e-10
 # A fall below this share of the objective cannot be told from rounding.
 _ROUNDING = 1e-15
 _MEMORY = 8
@@ -33,8 +35,12 @@ class ProximalNewton:
         refuse_non_finite(objective.X, objective.spread)
         refuse_overflow(objective.spread)
         self.sets = WorkingSets(objective.X, objective.spread)
-        self.point, self.raw = start.copy(), self._scores(start)
-        self.value = self._value(self.point, self.raw)
+        X, y, shards = objective.X, objective.y, objective.shards
+        if not isinstance(X, Partitioned):
+            # Each pass shares itself out among threads, and sparse descent needs whole columns.
+            shards = Shards([Rows(X, 0, len(y), y, objective.weight)])
+        self.rows = shards.keep(ScoredRows, objective.loss, changing=True)
+        self._adopt(start.copy(), self._try(start))
 
     def minimise(self, *, tol: float, max_iter: int) -> Minimum:
         """It stops when a round of steps expects the objective to fall by under tol² of itself."""
@@ -50,44 +56,49 @@ class ProximalNewton:
                 self._extrapolate(history)
         return Minimum(self.point, max_iter, False)
 
-    def _scores(self, point: Array) -> Array:
-        coef, intercept = self.objective.from_point(point)
-        return np.ascontiguousarray(linear_scores(self.objective.X, coef, intercept).T)
+    def _try(self, point: Array) -> float:
+        loss = self.rows.sum(ScoredRows.try_point, *self.objective.from_point(point))
+        return loss + self.penalty.of(point[:, :-1])
 
-    def _value(self, point: Array, raw: Array) -> float:
-        o = self.objective
-        return o.loss.total(o.y, raw, o.weight) + self.penalty.of(point[:, :-1])
+    def _adopt(self, point: Array, value: float) -> None:
+        self.rows.map(ScoredRows.adopt)
+        self.point, self.value = point, value
 
     def _step(self, output: int) -> float:
         """Move one output's coefficients, and return the fall that the slope promised."""
         direction, promised = self._direction(output)
         if not promised > 0:
             return 0.0
-        change = self._scores(direction[None])[0]
-        point, raw = self.point[output].copy(), self.raw[output].copy()
+        self.rows.map(ScoredRows.aim, output, *self.objective.from_point(direction[None]))
+        point = self.point[output].copy()
         for length in 0.5 ** np.arange(_MOST_BACKTRACKS):
-            self.point[output], self.raw[output] = point + length * direction, raw + length * change
-            value = self._value(self.point, self.raw)
+            self.point[output] = point + length * direction
+            value = self.rows.sum(ScoredRows.move, length) + self.penalty.of(self.point[:, :-1])
             if value <= self.value * (1 + _ROUNDING) - _SUFFICIENT_DECREASE * length * promised:
                 self.value = value
                 return promised
         # No step helps any more: the rest is rounding.
-        self.point[output], self.raw[output] = point, raw
+        self.point[output] = point
+        self.rows.map(ScoredRows.move, 0.0)
         return 0.0
+
+    def _quadratic(self, columns: Array, centre: Array) -> Quadratic:
+        if isinstance(self.objective.X, Partitioned):
+            return self.sets.summed_quadratic(
+                columns, centre, partial(self.rows.sum, ScoredRows.gram)
+            )
+        return self.sets.quadratic(columns, centre, self.rows.parts[0].curvatures)
 
     def _direction(self, output: int) -> tuple[Array, float]:
         o, coef = self.objective, self.point[output, :-1]
-        gradient, hessian = np.empty_like(self.raw), np.empty_like(self.raw)
-        o.loss.weighted_derivatives(o.y, self.raw, o.weight, gradient, hessian)
-        floor = _LEAST_CURVATURE * (1.0 if o.weight is None else o.weight)
-        terms = np.stack([gradient[output], hessian[output] + floor])
-        (slope, curvature), sums = terms.sum(axis=1), column_sums(o.X, terms)
+        totals = self.rows.sum(ScoredRows.expand, output)
+        (slope, curvature), sums = totals[:, -1], totals[:, :-1]
         # The intercept has no penalty, so it drops out if columns are centred by the curvature.
         centre = sums[1] / curvature * o.fit_intercept
         pull = centre * slope - sums[0]
         new = coef.copy()
         if len(columns := self.sets.choose(self.sets.excess(coef, pull, self.penalty))):
-            quadratic, part = self.sets.quadratic(columns, centre, terms[1]), coef[columns]
+            quadratic, part = self._quadratic(columns, centre), coef[columns]
             quadratic.descend(part, pull[columns], self.penalty, _INNER_STOP, _MOST_SWEEPS)
             new[columns] = part
         step, shift = new - coef, -slope / curvature * o.fit_intercept
@@ -119,7 +130,6 @@ class ProximalNewton:
         mixed[:, :-1] *= mixed[:, :-1] * points[-1, :, :-1] > 0
         point = self.point.copy()
         point[:, used] = mixed
-        raw = self._scores(point)
-        self.value = self._value(self.point, self.raw)
-        if (value := self._value(point, raw)) < self.value:
-            self.point, self.raw, self.value = point, raw, value
+        self.value = self.rows.sum(ScoredRows.total) + self.penalty.of(self.point[:, :-1])
+        if (value := self._try(point)) < self.value:
+            self._adopt(point, value)

@@ -109,7 +109,8 @@ class LinearRegression(_LeastSquaresRegressor):
         with thread_limit(self.n_jobs), serial_blas:
             solution = problem.solve(0.0)
             if solution.singular_values is not None:
-                self.rank_, self.singular_ = solution.rank, solution.singular_values()
+                self.rank_ = solution.rank
+                self.singular_ = solution.singular_values()[: min(problem.X.shape)]
         self._keep(solution.coef, solution.intercept, problem.X.dtype, flat)
         return self
 

@@ -1,9 +1,11 @@
 """The few columns that an L1 penalty leaves in play, and the Hessian for them alone."""
 
 import functools
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
+from scipy.sparse import issparse
 
 from tenfold.core.arrays import Array, Matrix
 from tenfold.core.memory import refuse_too_large
@@ -43,7 +45,7 @@ class WorkingSets:
         """The columns that are in use, and those with the most excess."""
         n_rows, n_features = self.X.shape
         n_used, size = int(np.count_nonzero(excess == np.inf)), int(np.count_nonzero(excess > 0))
-        if isinstance(self.X, np.ndarray):
+        if not issparse(self.X):
             affordable = min(int((_AFFORDABLE_GRAM * n_features) ** 0.5), n_rows // 2)
             size = min(size, max(affordable, 2 * n_used))
         size = max(size + size // 4, _SMALLEST_SET)
@@ -57,38 +59,33 @@ class WorkingSets:
         n_rows, centre = self.X.shape[0], centre[columns]
         if not isinstance(self.X, np.ndarray):
             return self._sparse_quadratic(columns, centre, weight)
-        way_out = "Use a stronger L1 penalty, or fewer columns."
-        n_cells = len(columns) * min(len(columns), 3 * n_rows)
-        refuse_too_large(24 * n_cells, f"Working on {len(columns):,} columns", way_out)
+        self._refuse_too_many(columns, min(len(columns), 3 * n_rows))
         if len(columns) <= 3 * n_rows:
-            return Quadratic.of_vectors(GRAM, self._gram(columns, centre, weight))
+            gram = weighted_gram(self.X, columns, centre, weight, self._is_rough(columns))
+            return Quadratic.of_vectors(GRAM, gram)
         vectors = self.X.T[columns] - centre[:, None]
         if weight is not None:
             vectors *= np.sqrt(weight)
         return Quadratic.of_vectors(DENSE, vectors)
 
-    def _gram(self, columns: Array, centre: Array, weight: Array | None) -> Array:
-        X, width = self.X, len(columns)
-        work = len(X) * width * (width + 64)
-        rough = self.allows_float32 and work >= _FLOAT32_WORK and len(X) >= 4 * width
-        order: Literal["C", "F"] = "C" if X.flags.c_contiguous else "F"
+    def summed_quadratic(
+        self, columns: Array, centre: Array, gram: Callable[..., Array]
+    ) -> Quadratic:
+        """The same, where `gram(columns, centre, rough)` adds up the shards' `weighted_gram`."""
+        self._refuse_too_many(columns, len(columns))
+        return Quadratic.of_vectors(GRAM, gram(columns, centre[columns], self._is_rough(columns)))
 
-        def shard_gram(rows: tuple[int, int]) -> Array:
-            size, gram = max(2 * width, _BLOCK_CELLS // width), None
-            edges = cut(rows[1] - rows[0], max(1, (rows[1] - rows[0]) // size))
-            buffer = np.empty((edges[0][1] + 1) * width, np.float32 if rough else np.float64)
-            for start, stop in np.add(edges, rows[0]).tolist():
-                block = buffer[: (stop - start) * width]
-                part = take(weight, slice(start, stop))
-                root = np.ones(stop - start) if part is None else np.sqrt(part)
-                _gather(X, start, columns, centre, root, block)
-                Z = block.reshape((stop - start, width), order=order)
-                gram = Z.T @ Z if gram is None else np.add(gram, Z.T @ Z, out=gram)
-            return np.asarray(gram)
+    def _refuse_too_many(self, columns: Array, length: int) -> None:
+        way_out = "Use a stronger L1 penalty, or fewer columns."
+        refuse_too_large(
+            24 * len(columns) * length, f"Working on {len(columns):,} columns", way_out
+        )
 
-        worthwhile = max(1, min(work // _SHARD_WORK, max(2, len(X) // (4 * width)), _MOST_SHARDS))
-        grams = parallel_map(shard_gram, cut(len(X), 1 << (worthwhile.bit_length() - 1)))
-        return functools.reduce(lambda total, gram: np.add(total, gram, out=total), grams)
+    def _is_rough(self, columns: Array) -> bool:
+        """Whether their Gram matrix should be float32."""
+        n_rows, width = self.X.shape[0], len(columns)
+        large = _gram_work(n_rows, width) >= _FLOAT32_WORK and n_rows >= 4 * width
+        return self.allows_float32 and large
 
     @functools.cached_property
     def _by_column(self) -> Matrix:
@@ -106,6 +103,35 @@ class WorkingSets:
         )
         _fill_diagonal(hessian)
         return Quadratic(hessian, X.shape[0])
+
+
+def _gram_work(n_rows: int, width: int) -> int:
+    return n_rows * width * (width + 64)
+
+
+def weighted_gram(
+    X: Array, columns: Array, centre: Array, weight: Array | None, rough: bool
+) -> Array:
+    """(X - centre)ᵀ diag(weight) (X - centre) for some columns; in float32 if `rough`."""
+    width, work = len(columns), _gram_work(len(X), len(columns))
+    order: Literal["C", "F"] = "C" if X.flags.c_contiguous else "F"
+
+    def shard_gram(rows: tuple[int, int]) -> Array:
+        size, gram = max(2 * width, _BLOCK_CELLS // width), None
+        edges = cut(rows[1] - rows[0], max(1, (rows[1] - rows[0]) // size))
+        buffer = np.empty((edges[0][1] + 1) * width, np.float32 if rough else np.float64)
+        for start, stop in np.add(edges, rows[0]).tolist():
+            block = buffer[: (stop - start) * width]
+            part = take(weight, slice(start, stop))
+            root = np.ones(stop - start) if part is None else np.sqrt(part)
+            _gather(X, start, columns, centre, root, block)
+            Z = block.reshape((stop - start, width), order=order)
+            gram = Z.T @ Z if gram is None else np.add(gram, Z.T @ Z, out=gram)
+        return np.asarray(gram)
+
+    worthwhile = max(1, min(work // _SHARD_WORK, max(2, len(X) // (4 * width)), _MOST_SHARDS))
+    grams = parallel_map(shard_gram, cut(len(X), 1 << (worthwhile.bit_length() - 1)))
+    return functools.reduce(lambda total, gram: np.add(total, gram, out=total), grams)
 
 
 def column_sums(X: Matrix, terms: Array) -> Array:

@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from tenfold.core import params
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_target
-from tenfold.core.labels import encode_classes, positions_of
+from tenfold.core.labels import declared_classes, encode_classes, positions_of
 from tenfold.core.losses import PoissonDeviance, SquaredError, log_loss_for
 from tenfold.core.row_losses import ROW_LOSSES
 from tenfold.learners.base import Classifier, Regressor
@@ -94,9 +94,7 @@ class MLPClassifier(Classifier, BaseNetwork):
         classes: ArrayLike | None = None,
     ) -> Self:
         """One epoch over these rows. The first call must list all the `classes`."""
-        if classes is None and not hasattr(self, "coefs_"):
-            raise ValueError("classes must be passed on the first call to partial_fit.")
-        return self._partial_fit(X, y, sample_weight, classes=classes)
+        return self._partial_fit(X, y, sample_weight, classes=declared_classes(self, classes))
 
     def predict(self, X: ArrayLike) -> Array:
         """The most probable class."""
@@ -115,10 +113,8 @@ class MLPClassifier(Classifier, BaseNetwork):
     def _targets(self, y: Any, n_rows: int, fresh: bool, classes: Any = None) -> Array:
         labels = check_target(self, y, n_rows, numeric=False)
         self.classes_: Array
-        if fresh or classes is not None:
-            listed = encode_classes(labels if classes is None else np.asarray(classes))[0]
-            if not (fresh or np.array_equal(listed, self.classes_)):
-                raise ValueError(f"classes={classes} is not the same as at first: {self.classes_}")
+        if fresh:
+            listed = encode_classes(labels)[0] if classes is None else classes
             self.classes_, self.n_outputs_ = listed, log_loss_for(len(listed)).n_outputs
             self.out_activation_ = "logistic" if self.n_outputs_ == 1 else "softmax"
         if ((codes := positions_of(labels, self.classes_)) < 0).any():

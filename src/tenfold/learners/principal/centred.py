@@ -14,8 +14,10 @@ from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import refuse_non_finite
 from tenfold.core.moments import column_moments
 from tenfold.core.scatter import block_length, centred_blocks, shard_scatter, square_shards
-from tenfold.core.shards import Rows, Shards, cut, row_ranges, shard_rows
+from tenfold.core.shards import Partitioned, Rows, Shards, cut, row_ranges, shard_rows
 from tenfold.core.stored import canonical, rows_worth_a_shard
+from tenfold.learners.linear.design import block_rows
+from tenfold.learners.linear.orthogonal import Triangles
 from tenfold.native.threads import stop_if_abandoned
 
 # Smaller float32 tables are multiplied in float64, which costs them next to nothing.
@@ -50,6 +52,10 @@ class Centred(ABC):
         """The principal axes, as rows of any length."""
         return eigenvectors.T
 
+    def factor(self) -> Array:
+        """A new dense F with FᵀF = CᵀC, made without squaring, after `scatter`."""
+        return self.X - self.mean
+
     def _refuse_overflow(self) -> None:
         if not np.isfinite(self.squares):
             raise ValueError("The values of X are too large to square. Scale X down.")
@@ -64,11 +70,19 @@ class Tall(Centred):
         return total.matrix
 
     def scatter_times(self, vectors: Array) -> Array:
-        def shard_product(rows: Rows) -> Array:
-            return _scatter_times(centred_blocks(rows, self.mean, self.precision), narrowed)
+        shards = shard_rows(self.X, min_rows=16 * vectors.shape[1])
+        return shards.sum(_shard_scatter_times, self.mean, vectors.astype(self.precision))
 
-        narrowed: Array = vectors.astype(self.precision)
-        return shard_rows(self.X, min_rows=16 * vectors.shape[1]).sum(shard_product)
+
+class InPartitions(Tall):
+    """Partitioned rows. Only CᵀC is a sum over them, so it serves for any shape."""
+
+    def __init__(self, X: Partitioned) -> None:
+        super().__init__(X)
+        self.side = X.shape[1]
+
+    def factor(self) -> Array:
+        return shard_rows(self.X).sum(_shard_triangle, self.mean).merged()
 
 
 class Wide(Centred):
@@ -145,9 +159,19 @@ class Sparse(Centred):
 
 
 def centred(X: Matrix) -> Centred:
+    if isinstance(X, Partitioned):
+        return InPartitions(X)
     if not isinstance(X, np.ndarray):
         return Sparse(X)
     return Tall(X) if len(X) >= X.shape[1] else Wide(X)
+
+
+def _shard_triangle(rows: Rows, mean: Array) -> Triangles:
+    return Triangles.of(centred_blocks(rows, mean, np.float64, block_rows(len(mean))))
+
+
+def _shard_scatter_times(rows: Rows, mean: Array, vectors: Array) -> Array:
+    return _scatter_times(centred_blocks(rows, mean, vectors.dtype), vectors)
 
 
 def _scatter_times(blocks: Iterator[Array], vectors: Array) -> Array:

@@ -57,7 +57,7 @@ def exact(table: Centred, most: int, choose: Callable[[Array], int], *, thorough
     spanned = min(count, table.X.shape[0] - 1)
     if count and squares[max(spanned, 1) - 1] <= _WEAKEST_TRUSTED[table.precision] * squares[0]:
         if isinstance(table, Wide) or (thorough and not isinstance(table, Sparse)):
-            return _from_factor(table.X - table.mean, count)
+            return _from_factor(table.factor(), count)
         return _from_factor(_pivoted_cholesky(scatter), count)
     if not isinstance(table, Wide):
         return Axes(squares[:count], vectors[:, :count].T)

@@ -1,6 +1,7 @@
 """A tree model's input as one float matrix, with categories as codes and unknown ones as NaN."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,26 @@ from sklearn.utils import get_tags
 
 from tenfold.core import params
 from tenfold.core.arrays import Array, read_only
-from tenfold.core.checks import check_columns, check_features, check_fitted
+from tenfold.core.checks import check_columns, check_features, check_fitted, refuse_dask
 from tenfold.core.wording import suggestion
 
 _MOST_FILLED_CELLS = 1 << 28
 CATEGORICAL_FEATURES = params.one_of(None, "from_dtype") | params.ARRAY
 
 
-def learn_columns(estimator: Any, X: Any, most_categories: int) -> Array:
+def distinct_values(X: Any, indices: list[int]) -> list[Array]:
+    """The sorted values of each of these columns, without blanks."""
+    return [_distinct(_column(X, index)) for index in indices]
+
+
+def learn_columns(
+    estimator: Any,
+    X: Any,
+    most_categories: int,
+    distinct: Callable[[Any, list[int]], list[Array]] = distinct_values,
+) -> Array:
     """Set `is_categorical_` and `categories_` from `categorical_features`, and encode X."""
+    refuse_dask(estimator, X)
     X, is_frame = _filled_in(estimator, X), hasattr(X, "columns")
     if is_frame:
         check_columns(estimator, X, reset=True)
@@ -28,9 +40,8 @@ def learn_columns(estimator: Any, X: Any, most_categories: int) -> Array:
     estimator.categories_ = []
     if mask is None:
         return check_features(estimator, X, reset=True)
-    for index in np.flatnonzero(mask).tolist():
-        column = _column(X, index)
-        categories = _distinct(column)
+    indices = np.flatnonzero(mask).tolist()
+    for index, categories in zip(indices, distinct(X, indices), strict=True):
         if len(categories) > most_categories:
             name = X.columns[index] if is_frame else index
             raise ValueError(
@@ -44,6 +55,7 @@ def learn_columns(estimator: Any, X: Any, most_categories: int) -> Array:
 def encode_columns(estimator: Any, X: Any) -> Array:
     check_fitted(estimator, "is_categorical_")
     if type(X) is not np.ndarray:
+        refuse_dask(estimator, X)
         X = _filled_in(estimator, X)
     if estimator.is_categorical_ is None:
         return check_features(estimator, X, reset=False)

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tenfold.core.arrays import Array
-from tenfold.core.shards import row_ranges
+from tenfold.core.arrays import Array, Matrix, read_only
+from tenfold.core.shards import Partitioned, row_ranges
 from tenfold.learners.trees.layout import LARGEST
 from tenfold.native.jit import kernel, unsigned
 from tenfold.native.threads import parallel_map
@@ -19,6 +19,7 @@ _TILE_ROWS = 256
 _SAMPLE_ROWS = 100_000
 _COLUMNS_PER_SORT = 8
 _SORT_COST = 8
+_DRAWS_AT_ONCE = 1 << 20
 
 
 def edge_table(n_columns: int) -> Array:
@@ -33,11 +34,13 @@ def set_category_edges(table: Array, columns: Sequence[int], n_categories: Seque
 
 
 def learn_edges(
-    X: Array, rows: Array, n_categories: Array, max_bins: int, rng: np.random.Generator
+    X: Matrix, rows: Array | None, n_categories: Array, max_bins: int, rng: np.random.Generator
 ) -> Array:
-    """The edges of X's columns, from these rows, or from a sample of them if they are many."""
-    if len(rows) > _SAMPLE_ROWS:
-        rows = rows[rng.random(len(rows)) < _SAMPLE_ROWS / len(rows)]
+    """The edges of X's columns, from these rows or all, or from a sample if they are many."""
+    sample = _sample(len(X if rows is None else rows), rng)
+    rows = sample if rows is None else rows[sample]
+    if isinstance(X, Partitioned):
+        X, rows = read_only(X[rows]), np.arange(len(rows))
     table = edge_table(X.shape[1])
 
     def learn(columns: tuple[int, int]) -> None:
@@ -52,6 +55,16 @@ def learn_edges(
     categorical = np.flatnonzero(n_categories)
     set_category_edges(table, categorical.tolist(), n_categories[categorical].tolist())
     return table
+
+
+def _sample(n_rows: int, rng: np.random.Generator) -> Array:
+    if n_rows <= _SAMPLE_ROWS:
+        return np.arange(n_rows)
+    parts = []
+    for start in range(0, n_rows, _DRAWS_AT_ONCE):
+        draws = rng.random(min(_DRAWS_AT_ONCE, n_rows - start))
+        parts.append(start + np.flatnonzero(draws < _SAMPLE_ROWS / n_rows))
+    return np.concatenate(parts)
 
 
 @kernel

@@ -55,7 +55,8 @@ def choose_model(
     loss = "log" if rows.n_classes else "absolute" if metric.name == "mae" else "squared"
     with noting_interrupt() as interrupted:
         budget = Budget.of(shape, deadline, interrupted, pictures=augmenter is not None)
-        search = Search(rows, choose_folds(rows, shape, options.folds), setting, budget, loss)
+        plan = rows, choose_folds(rows, shape, options.folds), setting, budget, loss
+        search = Search(*plan) if options.scheduler is None else _spread(options.scheduler, *plan)
         n_required = len(set(families)) or 3 * options.simple or 2 * (augmenter is not None)
         races = not (families or options.simple)
         search.run(
@@ -76,11 +77,17 @@ def choose_model(
 
     winner = pick_winner(search, options.simple)
     progress(f"Refitting the {winner.name} on all training rows", _SEARCH_SHARE)
-    predictor = refit(
-        winner, rows, None if deadline is None else lambda: running_time() > deadline + 0.5
-    )
+    is_late = None if deadline is None else lambda: running_time() > deadline + 0.5
+    with search.refitting([trial for trial, _ in winner.members]) as sharing:
+        predictor = refit(winner, rows, is_late, sharing)
     if len(predictor.members) < len(winner.members):
         kept = {member.name for member in predictor.members}
         winner = Winner.of([m for m in winner.members if m[0].name in kept], judge)
     board = leaderboard(search, winner, predictor, score, metric.higher_is_better)
     return Choice(search, winner, predictor, outcome_of(winner.predictions), board, findings)
+
+
+def _spread(client: Any, *plan: Any) -> Search:
+    from tenfold.workflow.choosing.spread import SpreadSearch  # It imports Dask.
+
+    return SpreadSearch(client, *plan)

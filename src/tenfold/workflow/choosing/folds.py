@@ -23,6 +23,10 @@ class _EncodedFold(NamedTuple):
     train: Encoded
     X_test: Array
 
+    @property
+    def nbytes(self) -> int:
+        return int(self.train.X.nbytes + self.X_test.nbytes)
+
 
 def choose_folds(rows: LabelledRows, shape: Shape, asked: int | None) -> list[Fold]:
     """Ten on a small table. A large one has rows enough to judge by in one or two of five."""
@@ -52,24 +56,25 @@ class EncodedFolds:
 
     def __init__(self, rows: LabelledRows, folds: list[Fold]) -> None:
         self.rows, self.folds = rows, folds
-        self._kept: dict[Style, dict[int, _EncodedFold]] = {}
+        self.kept: dict[Style, dict[int, _EncodedFold]] = {}
 
     def holds(self, style: Style) -> bool:
-        return len(self._kept.get(style, ())) == len(self.folds)
+        return len(self.kept.get(style, ())) == len(self.folds)
 
     def forget(self, style: Style) -> None:
-        self._kept[style] = {}
+        self.kept[style] = {}
 
     def make_room(self, style: Style) -> None:
-        self._kept[style] = self._kept.pop(style, {})
-        for oldest in list(self._kept)[:-1]:
-            held = [fold for other in list(self._kept.values())[:-1] for fold in other.values()]
-            if sum(fold.train.X.nbytes + fold.X_test.nbytes for fold in held) > _KEPT_BYTES:
-                del self._kept[oldest]
+        self.kept[style] = self.kept.pop(style, {})
+        for oldest in list(self.kept)[:-1]:
+            # Other threads may be adding folds.
+            others = [list(other.values()) for other in list(self.kept.values())[:-1]]
+            if sum(fold.nbytes for held in others for fold in held) > _KEPT_BYTES:
+                del self.kept[oldest]
 
     def path(self, candidate: Candidate, index: int, values: list) -> Iterator[Step]:
         """The fold's predictions at each of the values. `make_room` comes first."""
-        return self._steps(self._kept[candidate.style], candidate, index, values)
+        return self._steps(self.kept[candidate.style], candidate, index, values)
 
     def _steps(
         self, kept: dict[int, _EncodedFold], candidate: Candidate, index: int, values: list

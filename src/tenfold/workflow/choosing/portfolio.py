@@ -1,7 +1,7 @@
 """The candidates, in the order in which they are tried. docs/search.md says how it was chosen."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +11,14 @@ from tenfold.core.wording import suggestion
 from tenfold.workflow.choosing import candidates
 from tenfold.workflow.choosing.candidates import Candidate, Setting
 from tenfold.workflow.choosing.shape import Shape
+from tenfold.workflow.options import FitOptions
 
 # From the easiest to explain to the hardest.
 FAMILIES = (
     *("lasso", "linear", "descent", "tree", "bayes", "spline", "polynomial"),
     *("knn", "density", "adaboost", "forest", "boosting", "svm", "mlp"),
 )
+_IN_PARTS = ("linear", "lasso", "spline", "polynomial", "bayes", "boosting")
 _NEEDS: dict[str, Callable[[Shape], bool]] = {
     "": lambda shape: True,
     "classes": lambda shape: shape.n_classes > 0,
@@ -132,10 +134,25 @@ def _kind(shape: Shape) -> str:
     return "labels" if 4 * shape.n_categories >= shape.n_columns else "numbers"
 
 
-def check_families(asked: Sequence[str] | None) -> None:
-    for name in asked or ():
+def check_families(options: FitOptions, in_parts: bool = False) -> None:
+    """`in_parts` is whether the table stays on a cluster."""
+    for name in options.models or ():
         if name not in FAMILIES:
             raise InputError(f"--models has no {name!r}. {suggestion(name, FAMILIES)}")
+        if in_parts and name not in _IN_PARTS:
+            raise InputError(
+                f"--models {name} needs all its rows in one process, and this table stays on the "
+                f"cluster. Choose from {', '.join(_IN_PARTS)}."
+            )
+    if in_parts and options.image is not None:
+        raise InputError(
+            "--image trains a network (mlp), which needs all its rows in one process, and this "
+            "table stays on the cluster. Leave --image out, or use fewer rows."
+        )
+
+
+def _learns_in_parts(entry: Entry) -> bool:
+    return entry.family in _IN_PARTS and entry.settings.get("kind", "naive") == "naive"
 
 
 def entries_for(shape: Shape, families: list[str], simple: bool, pictures: bool) -> list[Entry]:
@@ -143,11 +160,14 @@ def entries_for(shape: Shape, families: list[str], simple: bool, pictures: bool)
     lead = ("network",) * pictures
     order = dict.fromkeys((*lead, *_OPENINGS[_kind(shape)].split(), *ENTRIES))
     suited = [entry for entry in map(ENTRIES.__getitem__, order) if _NEEDS[entry.needs](shape)]
+    if shape.is_sample:
+        suited = list(filter(_learns_in_parts, suited))
     if pictures:
         # An augmenter needs the pixels alone.
         suited = [entry for entry in suited if not entry.settings.get("steps")]
     if not families:
-        leads = ["linear", "lasso", "tree"] if simple else ["linear", "mlp"] if pictures else []
+        simplest = ["linear", "lasso", *["tree"] * (not shape.is_sample)]
+        leads = simplest if simple else ["linear", "mlp"] if pictures else []
     else:
         leads, suited = families, [entry for entry in suited if entry.family in families]
     firsts = []

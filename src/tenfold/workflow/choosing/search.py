@@ -2,7 +2,8 @@
 
 import itertools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from tenfold.core.arrays import Array
 from tenfold.core.errors import InputError
 from tenfold.native.compiling import running_time
 from tenfold.native.threads import stopping_when
+from tenfold.remote.failures import ClusterError
 from tenfold.selection.folds import Fold
 from tenfold.workflow.choosing import costs
 from tenfold.workflow.choosing.blend import Judge, average, greedy_weights
@@ -31,6 +33,9 @@ _SHORTEST_WHOLE = 4.0
 _CELLS_PER_SECOND = 8e4
 # A candidate is not begun with less than these parts of its share of the time, and of its path.
 _LEAST_SHARE, _LEAST_PATH = 0.4, 0.5
+
+# An entry, and whether it is required.
+Turn = tuple[Entry, bool]
 
 
 class Search:
@@ -62,14 +67,19 @@ class Search:
         more: Iterator[Entry] = iter(())
         if budget.deadline is not None:
             more = itertools.islice(variations(self._useful, self.setting.seed), _MOST_VARIATIONS)
-        for position, entry in enumerate(itertools.chain(entries, more)):
-            required = position < max(n_required, budget.deadline is None)
+        n_required = max(n_required, budget.deadline is None)
+        in_order = enumerate(itertools.chain(entries, more))
+        [turns] = itertools.tee(((entry, place < n_required) for place, entry in in_order), 1)
+        for position, (entry, required) in enumerate(turns):
             if budget.interrupted() and self.scored:
                 break
             if candidate := self._sized(entry, required):
                 done = 1 - budget.left / budget.total if budget.total else 1
                 progress(f"Cross-validating {entry.name}", min(max(done, 0), 1))
-                self._try(entry, candidate, races and bool(self.scored))
+                # Variations follow from the blend, so none is drawn before the portfolio is over.
+                n_known = len(entries) - position - 1 if position < len(entries) else None
+                later = itertools.islice(itertools.tee(turns)[1], n_known)
+                self._try(entry, candidate, races and bool(self.scored), later=later)
         # However short the time, there must be a model.
         failed = {trial.entry.name for trial in self.trials if trial.status == "failed"}
         for entry in (entry for entry in entries if entry.name not in failed):
@@ -79,6 +89,10 @@ class Search:
         if not self.scored:
             reasons = " ".join(f"{trial.name}: {trial.reason}" for trial in self.trials[:3])
             raise InputError(f"Every candidate failed. Try other --models. {reasons}")
+
+    def refitting(self, trials: list[Trial]) -> AbstractContextManager[Any]:
+        """Gives `refit` its way of `sharing` out these trials, if there is one."""
+        return nullcontext()
 
     def _useful(self) -> list[Entry]:
         return [t.entry for t, weight in zip(self.scored, self.weights, strict=True) if weight]
@@ -128,7 +142,12 @@ class Search:
         return candidate.shortened(max(n_steps, 1))
 
     def _try(
-        self, entry: Entry, candidate: Candidate, races: bool, must_finish: bool = False
+        self,
+        entry: Entry,
+        candidate: Candidate,
+        races: bool,
+        must_finish: bool = False,
+        later: Iterable[Turn] = (),
     ) -> None:
         trial, budget, start, reserve = (
             Trial(entry, candidate),
@@ -143,10 +162,11 @@ class Search:
             # The first model must be more than the strongest penalty.
             if budget.deadline is None or not (self.scored or candidate.is_cumulative):
                 return True
-            taken = running_time() - start
-            expected = taken * (cost + overhead) / (trial.cost + overhead)
-            refit = expected * REFIT_GROWTH / self._n_fits
-            return expected - taken + refit < budget.left - reserve and not budget.interrupted()
+            taken, worked = self._timing(start)
+            growth = (cost + overhead) / (trial.cost + overhead)
+            wait = 0 if self._is_computed() else taken * (growth - 1)
+            refit = worked * growth * REFIT_GROWTH / self._n_fits
+            return wait + refit < budget.left - reserve and not budget.interrupted()
 
         # The user's interruption waits for a first model, but the clock does not.
         def must_stop() -> bool:
@@ -158,22 +178,37 @@ class Search:
                 warnings.catch_warnings(action="ignore"),
             ):
                 rival = self.blended if races else None
+                self._prepare(trial, later, rival)
                 cross_validate(trial, self.folds, self.judge, rival, may_go_on)
         except InterruptedError:
             trial.status = "unfinished"
+        except ClusterError:
+            raise
         except Exception as error:
             trial.status, trial.reason = "failed", str(error) or type(error).__name__
             # How far the other folds got is a matter of timing, which must not steer the search.
             trial.cost = candidate.costs[0] * self._n_fits
             self.folds.forget(candidate.style)
-        trial.seconds, cost = running_time() - start, trial.cost + overhead
+        (trial.seconds, worked), cost = self._timing(start), trial.cost + overhead
         budget.charge(entry.family, cost, trial.seconds)
         self.trials.append(trial)
         if trial.status == "scored":
             refit = candidate.costs[trial.step] * REFIT_GROWTH + encoding
-            trial.refit_seconds = budget.seconds_for(refit, trial.seconds * refit / cost)
+            trial.refit_seconds = budget.seconds_for(refit, worked * refit / cost)
             self.weights = greedy_weights(self.judge, [each.predictions for each in self.scored])
             self._learn_travel(trial)
+
+    def _prepare(self, trial: Trial, later: Iterable[Turn], rival: Array | None) -> None:
+        """A cluster begins on the `later` entries too."""
+
+    def _timing(self, start: float) -> tuple[float, float]:
+        """The present trial's seconds so far: as waited for, and at the pace of a refit."""
+        taken = running_time() - start
+        return taken, taken
+
+    def _is_computed(self) -> bool:
+        """Whether the present trial's steps need no waiting for."""
+        return False
 
     def _learn_travel(self, trial: Trial) -> None:
         learner: Any = trial.candidate.learner

@@ -23,6 +23,7 @@ class Shape(NamedTuple):
     width: int  # and one-hot
     n_bins: int  # that boosting searches, over all its features
     is_skewed: bool  # whether the target is an amount, never negative, with a long tail
+    is_sample: bool = False  # of a table that stays on a cluster
 
     @classmethod
     def of(cls, rows: LabelledRows) -> Self:
@@ -47,7 +48,12 @@ class Shape(NamedTuple):
             not rows.n_classes and y.min() >= 0 and np.mean((y - y.mean()) ** 3) > y.std() ** 3
         )
         return cls(
-            n_rows, rows.n_classes, len(sizes), *np.sum(sizes, axis=0).tolist(), bool(is_skewed)
+            n_rows,
+            rows.n_classes,
+            len(sizes),
+            *np.sum(sizes, axis=0).tolist(),
+            bool(is_skewed),
+            rows.is_sample,
         )  # type: ignore[call-arg]
 
     @property

@@ -17,7 +17,7 @@ from tenfold.workflow.choosing.candidates import Candidate
 from tenfold.workflow.choosing.folds import EncodedFolds
 from tenfold.workflow.choosing.portfolio import Entry
 
-_SCOUTS = 2
+SCOUTS = 2
 # With this many rows in those folds, the setting that they choose needs no second opinion.
 _DECISIVE_ROWS = 1500
 # The weight at which a candidate is tried in the blend.
@@ -59,11 +59,13 @@ def cross_validate(
     shares = [len(train) / len(rows.y) for train, _ in folds.folds]
     folds.make_room(candidate.style)
 
-    def counted(index: int, first: int, last: int) -> Iterator[Step]:
+    def walk(index: int, first: int, last: int) -> Iterator[Step]:
+        # A cluster begins a path when it is asked for, so all are asked for before any is read.
+        return counted(folds.path(candidate, index, candidate.path[first:last]), index, first)
+
+    def counted(path: Iterator[Step], index: int, first: int) -> Iterator[Step]:
         before = 0.0
-        for step, found in enumerate(
-            folds.path(candidate, index, candidate.path[first:last]), first
-        ):
+        for step, found in enumerate(path, first):
             cost = candidate.costs[step] - (before if candidate.is_cumulative else 0)
             work[index], before = work[index] + cost * shares[index], candidate.costs[step]
             yield found
@@ -77,15 +79,15 @@ def cross_validate(
         trial.cost = sum(work)
         return step < len(candidate.path) and may_go_on(candidate.cost_up_to(step) * sum(shares))
 
-    work, n_scouts, end = [0.0] * n_folds, min(_SCOUTS, n_folds), len(candidate.path)
+    work, n_scouts, end = [0.0] * n_folds, min(SCOUTS, n_folds), len(candidate.path)
     early = slice(sum(len(test) for _, test in folds.folds[:n_scouts]))
     try:
         if n_folds > n_scouts and early.stop < _DECISIVE_ROWS and rival is None:
             step, best = best_of(
-                [counted(index, 0, end) for index in range(n_folds)], judge, affordable
+                [walk(index, 0, end) for index in range(n_folds)], judge, affordable
             )
         else:
-            twins = [itertools.tee(counted(index, 0, end)) for index in range(n_scouts)]
+            twins = [itertools.tee(walk(index, 0, end)) for index in range(n_scouts)]
             step, best = best_of([twin[0] for twin in twins], judge.take(early), affordable)
             later = range(n_scouts, n_folds)
             if (
@@ -96,11 +98,11 @@ def cross_validate(
                 trial.status = "stopped"
                 return
             if later and early.stop < _DECISIVE_ROWS:
-                paths = [*(twin[1] for twin in twins), *(counted(index, 0, end) for index in later)]
+                paths = [*(twin[1] for twin in twins), *(walk(index, 0, end) for index in later)]
                 step, best = best_of(paths, judge, affordable)
             elif later:
                 del twins
-                rest = map_folds(lambda index: next(counted(index, step, step + 1)), later, shape)
+                rest = map_folds(_only, [walk(i, step, step + 1) for i in later], shape)
                 best = best._replace(
                     predictions=np.concatenate([best.predictions, *(s.predictions for s in rest)])
                 )
@@ -112,6 +114,12 @@ def cross_validate(
         judge.calibration(best.predictions),
     )
     trial.predictions = trial.calibration.apply(best.predictions)
+
+
+def _only(path: Iterator[Step]) -> Step:
+    """Reading to the end frees what the path holds."""
+    [step] = path
+    return step
 
 
 def _is_hopeless(judge: Judge, predictions: Array, rival: Array) -> bool:

@@ -21,9 +21,12 @@ _LARGEST_MERGED_SHARE = 0.5
 
 def _hashes(column: Column) -> Array:
     """64 bits for each cell, mixed with the column's name, so that a row's hash is their sum."""
-    values = np.where(column.blanks, np.nan, column.values + 0.0)
+    if column.levels is None:
+        bits = np.where(column.blanks, np.nan, column.values + 0.0).view(np.uint64)
+    else:
+        bits = np.append(column.levels.fingerprints, np.uint64(0))[column.values]
     salt = sum(byte * 257**place for place, byte in enumerate(ascii(column.name).encode()))
-    bits = values.astype(np.float64, copy=False).view(np.uint64) + np.uint64(salt % (2**61 - 1))
+    bits += np.uint64(salt % (2**61 - 1))
     for _ in range(2):
         bits ^= bits >> np.uint64(32)
         bits *= np.uint64(0x9E3779B97F4A7C15)
@@ -31,9 +34,13 @@ def _hashes(column: Column) -> Array:
 
 
 def _row_hashes(table: Table, names: Iterable[str]) -> Array:
+    return table.only(names).apply(_summed_hashes)
+
+
+def _summed_hashes(table: Table) -> Array:
     total = np.zeros(len(table), np.uint64)
-    for name in names:
-        total += _hashes(table.columns[name])
+    for column in table.columns.values():
+        total += _hashes(column)
     return total
 
 
@@ -64,7 +71,8 @@ def first_copies(table: Table) -> Table:
 
 def copied_columns(table: Table, features: list[str], target: str) -> tuple[str, ...]:
     """The columns in which some rows are copies of others; none if there are no copies."""
-    substance = [name for name in features if not _may_name_rows(table, name)]
+    glanced = table.only(features).glance()
+    substance = [name for name in features if not _may_name_rows(glanced, name)]
     for names in dict.fromkeys((tuple(substance), tuple(features))):
         if names and _has_copies(table, names, target):
             return (*names, target)
@@ -93,16 +101,16 @@ def _has_copies(table: Table, features: tuple[str, ...], target: str) -> bool:
         return False
     if _favour_a_count(counts):
         return True
-    sample = rows[sample_rows(len(rows), _SAMPLE_ROWS)]
+    sample = table.take(rows[sample_rows(len(rows), _SAMPLE_ROWS)]).at_hand()
     n_sampled_pairs = len(sample) * (len(sample) - 1) / 2
     agreement = {
-        name: _n_equal_pairs(table.columns[name].take(sample).values) / n_sampled_pairs
+        name: _n_equal_pairs(sample.columns[name].values) / n_sampled_pairs
         for name in (*features, target)
     }
     by_chance = [len(rows) ** 2 / 2 * np.prod([agreement[name] for name in features])]
     for name in [*sorted(features, key=agreement.__getitem__)[:_TRIED_COLUMNS], target]:
         if (q := agreement[name]) < 1:
-            n_near = _n_equal_pairs((hashes - _hashes(table.columns[name]))[rows]) - n_pairs
+            n_near = _n_equal_pairs((hashes - _row_hashes(table, [name]))[rows]) - n_pairs
             by_chance.append(n_near * q / (1 - q))
     return bool(max(by_chance) < _CHANCE_SHARE * n_pairs)
 

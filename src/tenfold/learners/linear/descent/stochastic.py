@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import check_features, check_target, check_weights
-from tenfold.core.labels import encode_classes, positions_of, weigh_classes
+from tenfold.core.labels import declared_classes, encode_classes, positions_of, weigh_classes
 from tenfold.core.row_losses import REGRESSION_LOSSES, ROW_LOSSES
 from tenfold.learners.linear.base import (
     LinearClassifier,
@@ -209,7 +209,7 @@ class SGDClassifier(LinearClassifier, StochasticDescent):
                 "class_weight 'balanced' is not supported for partial_fit, which sees only some "
                 "of the rows. Give a dict of class to weight."
             )
-        known = self._known_classes(classes)
+        known = declared_classes(self, classes)
         matrix = check_features(self, X, reset=not hasattr(self, "coef_"), sparse=True)
         labels = check_target(self, y, matrix.shape[0], numeric=False)
         codes = positions_of(labels, known)
@@ -219,15 +219,6 @@ class SGDClassifier(LinearClassifier, StochasticDescent):
             self._partial_fit(self._pose(matrix, known, codes, sample_weight))
         self.classes_ = known
         return self
-
-    def _known_classes(self, classes: ArrayLike | None) -> Array:
-        earlier = getattr(self, "classes_", None)
-        known = earlier if classes is None else encode_classes(np.asarray(classes))[0]
-        if known is None:
-            raise ValueError("classes must be passed on the first call to partial_fit.")
-        if earlier is not None and not np.array_equal(known, earlier):
-            raise ValueError(f"classes={known} is not the same as on the last call: {earlier}.")
-        return known
 
     def _pose(self, X: Matrix, classes: Array, codes: Array, weight: ArrayLike | None) -> Task:
         refuse_one_class(self, classes)

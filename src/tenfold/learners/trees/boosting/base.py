@@ -13,15 +13,18 @@ from sklearn.utils import Tags
 
 from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix
-from tenfold.core.checks import check_weights, draw_seed
+from tenfold.core.checks import check_weights, draw_seed, is_dask
 from tenfold.core.folds import hold_out
 from tenfold.core.losses import Loss
 from tenfold.core.paths import Step
-from tenfold.core.shards import take
-from tenfold.learners.trees.boosting.binned import Slots, bin_columns
-from tenfold.learners.trees.boosting.booster import Booster, Sample
+from tenfold.core.shards import Partitioned, take
+from tenfold.learners.trees.boosting.binned import Slots
+from tenfold.learners.trees.boosting.blocks import encode_validation, learn_block_columns
+from tenfold.learners.trees.boosting.booster import Booster, ThreadBooster
 from tenfold.learners.trees.boosting.grower import TreeSettings
 from tenfold.learners.trees.boosting.records import Limits
+from tenfold.learners.trees.boosting.relay import RelayBooster
+from tenfold.learners.trees.boosting.shard import Sample
 from tenfold.learners.trees.columns import (
     CATEGORICAL_FEATURES,
     category_counts,
@@ -31,10 +34,11 @@ from tenfold.learners.trees.columns import (
 from tenfold.learners.trees.edges import MAX_BINS, learn_edges
 from tenfold.learners.trees.layout import Trees, share_of_gain
 from tenfold.learners.trees.predictor import add_predictions
+from tenfold.remote.collections import takes_partitions
 
 _AUTO_STOPPING_ROWS = 10_000
 # A row's count shares an integer with its hessian, which more rows would leave too few digits.
-_MOST_ROWS = 2**27 - 1
+_MOST_ROWS = 2**31 - 1
 
 
 # As a dataclass it gets the constructor that scikit-learn expects, which subclasses extend.
@@ -93,6 +97,7 @@ class BaseBoosting(BaseEstimator):
         "random_state": params.SEED,
     }
 
+    @takes_partitions
     def fit(
         self,
         X: ArrayLike,
@@ -107,6 +112,7 @@ class BaseBoosting(BaseEstimator):
 
         Early stopping watches `X_val` and `y_val` if they are given, so the caller can make a split
         that respects groups or time. Otherwise it holds out `validation_fraction` of the rows.
+        A Dask array or frame stays on the workers, and gives the same trees.
         """
         booster = self._begin(X, y, sample_weight, X_val, y_val, sample_weight_val)
         training_scores: list[float] = []
@@ -157,6 +163,10 @@ class BaseBoosting(BaseEstimator):
             return n_rows <= _AUTO_STOPPING_ROWS
         return self.early_stopping is False
 
+    def _prepare_blocks(self, X: Partitioned) -> Partitioned:
+        """Frames stay frames, for their categories."""
+        return X
+
     def _join(self, booster: Booster) -> Trees:
         """Take over the trees grown since the last call."""
         outputs = np.arange(len(booster.trees)) % len(booster.baseline)
@@ -173,7 +183,10 @@ class BaseBoosting(BaseEstimator):
         self, X: Any, y: Any, weight: Any, X_val: Any, y_val: Any, weight_val: Any
     ) -> Booster:
         params.check_params(self, self._rules)
-        X = learn_columns(self, X, self.max_bins)
+        is_partitioned = isinstance(X, Partitioned)
+        if not is_partitioned and (is_dask(X_val) or isinstance(X_val, Partitioned)):
+            raise ValueError("X_val is partitioned, but X is not. Call .compute() on X_val.")
+        X = (learn_block_columns if is_partitioned else learn_columns)(self, X, self.max_bins)
         if len(X) > _MOST_ROWS:
             raise ValueError(f"Boosting takes at most {_MOST_ROWS:,} rows; X has {len(X):,}.")
         y, weight = self._targets(y, check_weights(weight, len(X)), len(X), reset=True)
@@ -185,34 +198,32 @@ class BaseBoosting(BaseEstimator):
         large = len(X) > _AUTO_STOPPING_ROWS or X_val is not None
         self.do_early_stopping_ = large if self.early_stopping == "auto" else self.early_stopping
 
-        rows, held = None, None
-        if self.do_early_stopping_ and X_val is None and self.validation_fraction is not None:
-            strata = y.astype(np.intp) if hasattr(self, "classes_") else None
-            rows, held = hold_out(len(X), self.validation_fraction, rng, strata)
-            if not (len(held) and len(rows)) or (
-                weight is not None and not (weight[held].any() and weight[rows].any())
-            ):
-                raise ValueError(
-                    f"validation_fraction={self.validation_fraction} leaves no rows on one side "
-                    f"(n_samples={len(X)}). Change it, or set early_stopping=False."
-                )
-        counted = np.arange(len(X)) if rows is None else rows
-        n_rows, n_categories = len(counted), category_counts(self)
-        counted = counted if weight is None else counted[weight[counted] > 0]
-        edges = learn_edges(X, counted, n_categories, self.max_bins, rng)
-        slots = Slots.arrange(edges, n_categories, n_rows)
-        columns = bin_columns(X, slots)
+        training, validation = Sample(None, y, weight), None
+        if X_val is not None:
+            X_val, y_val, weight_val = encode_validation(self, X_val, y_val, weight_val)
+            weight_val = check_weights(weight_val, len(X_val))
+            validation = Sample(None, *self._targets(y_val, weight_val, len(X_val), reset=False))
+        elif self.do_early_stopping_ and self.validation_fraction is not None:
+            training, validation = self._split(y, weight, self.validation_fraction, rng)
+        del y, weight
 
-        training, validation = Sample(columns, None, y, weight), None
-        if rows is not None and held is not None:
-            training, validation = (Sample(columns, r, y[r], take(weight, r)) for r in (rows, held))
-        elif X_val is not None:
-            X_val = encode_columns(self, X_val)
-            targets = self._targets(
-                y_val, check_weights(weight_val, len(X_val)), len(X_val), reset=False
+        n_rows, n_categories = len(training.y), category_counts(self)
+        edges = learn_edges(X, training.weighted_rows(), n_categories, self.max_bins, rng)
+        slots, settings = Slots.arrange(edges, n_categories, n_rows), self._settings(n_rows)
+        kind = RelayBooster if is_partitioned else ThreadBooster
+        return kind(self._loss(), slots, settings, X, training, X_val, validation, rng)
+
+    def _split(
+        self, y: Array, weight: Array | None, size: float, rng: np.random.Generator
+    ) -> list[Sample]:
+        strata = y.astype(np.intp) if hasattr(self, "classes_") else None
+        sides = [Sample(r, y[r], take(weight, r)) for r in hold_out(len(y), size, rng, strata)]
+        if not all(side.total_weight for side in sides):
+            raise ValueError(
+                f"validation_fraction={size} leaves no rows on one side (n_samples={len(y)}). "
+                "Change it, or set early_stopping=False."
             )
-            validation = Sample(bin_columns(X_val, slots), None, *targets)
-        return Booster(self._loss(), slots, self._settings(n_rows), training, validation, rng)
+        return sides
 
     def _settings(self, n_rows: int) -> TreeSettings:
         max_depth = min(self.max_depth or n_rows, n_rows)

@@ -1,17 +1,18 @@
 """Boosting rounds: each fits a tree to the loss's derivatives, for every output."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from tenfold.core.arrays import Array
+from tenfold.core.arrays import Array, Matrix
 from tenfold.core.losses import Loss, Pinball
-from tenfold.core.shards import Shards, cut, take
-from tenfold.learners.trees.boosting.binned import Binned, Slots, select_rows
+from tenfold.core.shards import Shards, cut
+from tenfold.learners.trees.boosting.binned import Slots, bin_columns
 from tenfold.learners.trees.boosting.grower import Grower, TreeSettings
-from tenfold.learners.trees.boosting.histograms import STRETCH, measure
+from tenfold.learners.trees.boosting.histograms import STRETCH
+from tenfold.learners.trees.boosting.shard import Sample, Training, Watched
 from tenfold.learners.trees.layout import Tree
 from tenfold.native.threads import Spares, parallel_map, thread_count
 
@@ -22,55 +23,79 @@ _ROWS_PER_SHARD = 12_000
 _LARGEST_SUM = 1e120
 
 
-class Sample(NamedTuple):
-    """Some of the rows of a binned matrix."""
+class Booster(ABC):
+    """The validation sample is of X_val's rows or, without that, of X's."""
 
-    columns: Array
-    rows: Array | None  # None for all
-    y: Array  # of these rows
-    weight: Array | None
-
-
-@dataclass
-class _Shard:
-    binned: Binned
-    y: Array
-    weight: Array | None
-    raw: Array
-
-    def __post_init__(self) -> None:
-        self.gradient, self.hessian = np.empty_like(self.raw), np.empty_like(self.raw)
-
-    def differentiate(self, loss: Loss) -> Array:
-        """Update the derivatives. Returns their sizes, as (outputs, stretches, 2)."""
-        loss.weighted_derivatives(self.y, self.raw, self.weight, self.gradient, self.hessian)
-        sums = np.empty((len(self.raw), -(-len(self.y) // STRETCH), 2))
-        for output in range(len(sums)):
-            measure(self.gradient[output], self.hessian[output], sums[output])
-        return sums
-
-    def total_loss(self, loss: Loss) -> Array:
-        values = loss.values(self.y, self.raw)
-        values = values if self.weight is None else values * self.weight
-        return np.add.reduceat(values, np.arange(0, len(values), STRETCH))
-
-
-class Booster:
     def __init__(
         self,
         loss: Loss,
         slots: Slots,
         settings: TreeSettings,
+        X: Matrix,
         training: Sample,
+        X_val: Matrix | None,
         validation: Sample | None,
         rng: np.random.Generator,
     ) -> None:
-        self.loss, self.validation = loss, validation
+        self.loss, self.slots, self.settings = loss, slots, settings
+        self.training, self.validation = training, validation
+        self._weights = training.total_weight, validation.total_weight if validation else 0.0
         self._next_seed = int(rng.integers(2**62))
         self.baseline = loss.best_constant(training.y, training.weight)
         self.trees: list[Tree] = []
-        n_rows, n_outputs = len(training.y), loss.n_outputs
-        self.total_weight = n_rows if training.weight is None else training.weight.sum()
+        self._take_rows(X, X_val)
+
+    def add_round(self) -> None:
+        sums = self._differentiate().tolist()
+        if not math.fsum(map(sum, sums)) < _LARGEST_SUM:
+            raise ValueError(
+                "Boosting's gradients overflowed. Lower learning_rate, or scale the target down."
+            )
+        self.trees += self._grow_trees(sums, self._next_seed)
+        self._next_seed += self.loss.n_outputs
+
+    def training_loss(self) -> float:
+        return self._training_total() / self._weights[0]
+
+    def validation_loss(self) -> float:
+        return self._validation_total() / self._weights[1]
+
+    def _revalue_leaves(
+        self, tree: Tree, leaves: Iterable[Sequence[tuple[Array, Array | None]]]
+    ) -> None:
+        """Give each leaf the constant that best corrects it, from each shard's residuals."""
+        for leaf, parts in zip(np.flatnonzero(tree.nodes["step"] == 0), leaves, strict=True):
+            residuals = np.concatenate([own for own, _ in parts])
+            weights = [own for _, own in parts if own is not None]
+            weight = np.concatenate(weights) if weights else None
+            step = self.loss.best_constant(residuals, weight)[0] if len(residuals) else 0.0
+            tree.values[leaf] = self.settings.learning_rate * step
+
+    @abstractmethod
+    def _take_rows(self, X: Matrix, X_val: Matrix | None) -> None:
+        """Bin the samples' rows, and start their scores at the baseline."""
+
+    @abstractmethod
+    def _differentiate(self) -> Array:
+        """Update the derivatives. Returns Σ|gradient| and Σ hessian for each output."""
+
+    @abstractmethod
+    def _grow_trees(self, sums: list[list[float]], seed: int) -> Iterable[Tree]:
+        """A tree for each output, which is added to the rows' scores."""
+
+    @abstractmethod
+    def _training_total(self) -> float: ...
+
+    @abstractmethod
+    def _validation_total(self) -> float: ...
+
+
+class ThreadBooster(Booster):
+    """For rows in this process."""
+
+    def _take_rows(self, X: Matrix, X_val: Matrix | None) -> None:
+        slots, settings, training = self.slots, self.settings, self.training
+        n_rows, n_outputs = len(training.y), self.loss.n_outputs
 
         # Threads take whole trees if there are enough to go round, else rows, else features.
         n_threads = thread_count()
@@ -80,65 +105,45 @@ class Booster:
             self.threads_share_outputs, tree_threads = True, 1
         n_shards = tree_threads if n_rows >= tree_threads * _ROWS_PER_SHARD else 1
 
-        def make_shard(bounds: tuple[int, int]) -> _Shard:
-            rows = slice(*bounds)
-            binned = select_rows(
-                training.columns, rows if training.rows is None else training.rows[rows]
+        columns = bin_columns(X, slots)
+        self.shards = Shards(
+            parallel_map(
+                lambda bounds: Training(columns, training, slice(*bounds), self.baseline),
+                cut(n_rows, n_shards, STRETCH),
             )
-            y = training.y[rows]
-            return _Shard(binned, y, take(training.weight, rows), self._starting_scores(len(y)))
-
-        self.shards = Shards(parallel_map(make_shard, cut(n_rows, n_shards, STRETCH)))
+        )
         binned = [shard.binned for shard in self.shards.parts]
         self._growers = Spares(lambda: Grower(binned, slots, settings, tree_threads))
-        if validation is not None:
-            rows = slice(None) if validation.rows is None else validation.rows
-            self._validation_columns = np.ascontiguousarray(validation.columns[:, rows])
-            self._validation_raw = self._starting_scores(len(validation.y))
+        if self.validation is not None:
+            others = columns if X_val is None else bin_columns(X_val, slots)
+            self._watched = Watched(others, self.validation, self.baseline)
 
-    def _starting_scores(self, n_rows: int) -> Array:
-        return np.repeat(self.baseline[:, None], n_rows, axis=1)
+    def _differentiate(self) -> Array:
+        sizes = self.shards.map(Training.differentiate, self.loss)
+        return np.add.reduce(np.concatenate(sizes, axis=1), axis=1)
 
-    def add_round(self) -> None:
-        sizes = self.shards.map(_Shard.differentiate, self.loss)
-        sums = np.add.reduce(np.concatenate(sizes, axis=1), axis=1).tolist()
-        if not math.fsum(map(sum, sums)) < _LARGEST_SUM:
-            raise ValueError(
-                "Boosting's gradients overflowed. Lower learning_rate, or scale the target down."
-            )
-        seed, parts = self._next_seed, self.shards.parts
-        self._next_seed += self.loss.n_outputs
+    def _grow_trees(self, sums: list[list[float]], seed: int) -> Iterable[Tree]:
+        parts = self.shards.parts
 
         def grow(output: int) -> Tree:
             grower = self._growers.take()
             derivatives = [(shard.gradient[output], shard.hessian[output]) for shard in parts]
             tree = grower.grow(derivatives, sums[output], seed + output)
             if isinstance(self.loss, Pinball):
-                grower.revalue_leaves(tree, self._best_step)
-            grower.add_to_training_rows([shard.raw[output] for shard in parts])
+                leaves = (list(map(Training.residuals, parts, r)) for r in grower.leaf_rows(tree))
+                self._revalue_leaves(tree, leaves)
+            grown, members = grower.grown(tree), grower.members
+            parallel_map(lambda at: parts[at].add(grown, output, members[at]), range(len(parts)))
             if self.validation is not None:
-                grower.add_to_other_rows(self._validation_columns, self._validation_raw[output])
+                self._watched.add(grown, output)
             self._growers.give_back(grower)
             return tree
 
         outputs = range(self.loss.n_outputs)
-        self.trees += (
-            parallel_map(grow, outputs) if self.threads_share_outputs else map(grow, outputs)
-        )
+        return parallel_map(grow, outputs) if self.threads_share_outputs else map(grow, outputs)
 
-    def _best_step(self, rows: list[Array]) -> float:
-        """The constant that best corrects these rows of each shard."""
-        pairs = list(zip(self.shards.parts, rows, strict=True))
-        residuals = np.concatenate([shard.y[own] - shard.raw[0, own] for shard, own in pairs])
-        weights = [shard.weight[own] for shard, own in pairs if shard.weight is not None]
-        weight = np.concatenate(weights) if weights else None
-        return float(self.loss.best_constant(residuals, weight)[0]) if len(residuals) else 0.0
+    def _training_total(self) -> float:
+        return float(np.concatenate(self.shards.map(Training.total_loss, self.loss)).sum())
 
-    def training_loss(self) -> float:
-        totals = np.concatenate(self.shards.map(_Shard.total_loss, self.loss))
-        return float(totals.sum() / self.total_weight)
-
-    def validation_loss(self) -> float:
-        assert self.validation is not None
-        values = self.loss.values(self.validation.y, self._validation_raw)
-        return float(np.average(values, weights=self.validation.weight))
+    def _validation_total(self) -> float:
+        return float(self._watched.total_loss(self.loss).sum())

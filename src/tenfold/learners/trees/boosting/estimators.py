@@ -13,6 +13,7 @@ from tenfold.core.checks import check_target
 from tenfold.core.labels import encode_classes, positions_of, weigh_classes
 from tenfold.learners.base import Classifier, Regressor
 from tenfold.learners.trees.boosting.base import BaseBoosting
+from tenfold.remote.collections import by_partition
 
 _REGRESSION_LOSSES: dict[str, losses.Loss] = {
     "squared_error": losses.SquaredError(),
@@ -89,6 +90,7 @@ class HistGradientBoostingRegressor(Regressor, BaseBoosting):
         "quantile": params.NONE | params.number(0, 1, "()"),
     }
 
+    @by_partition
     def predict(self, X: ArrayLike) -> Array:
         """The predicted value of each row."""
         raw = self._raw_scores(X)
@@ -142,14 +144,17 @@ class HistGradientBoostingClassifier(Classifier, BaseBoosting):
         "class_weight": params.CLASS_WEIGHT,
     }
 
+    @by_partition
     def decision_function(self, X: ArrayLike) -> Array:
         """The log odds of `classes_[1]`, or with more classes a score for each."""
         return _decisions(self._raw_scores(X))
 
+    @by_partition
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each class, in the order of `classes_`."""
         return self._probabilities(self._raw_scores(X))
 
+    @by_partition
     def predict(self, X: ArrayLike) -> Array:
         """The most probable class."""
         return self._labels(self._raw_scores(X))

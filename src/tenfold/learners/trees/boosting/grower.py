@@ -1,8 +1,9 @@
 """The memory and the threads for growing trees, and the units of each tree's integers."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,14 +11,23 @@ from tenfold.core.arrays import Array, aligned_empty
 from tenfold.learners.trees import layout
 from tenfold.learners.trees.boosting import histograms, records
 from tenfold.learners.trees.boosting.binned import Binned, Slots
-from tenfold.learners.trees.boosting.growing import Draw, Seat, export, grow
-from tenfold.learners.trees.boosting.records import Growth, Limits, Membership, Penalties
-from tenfold.learners.trees.boosting.routing import add_tree
+from tenfold.learners.trees.boosting.growing import Seat, export, grow
+from tenfold.learners.trees.boosting.records import (
+    Draw,
+    Grown,
+    Growth,
+    Limits,
+    Membership,
+    Penalties,
+)
 from tenfold.native.team import run_team
-from tenfold.native.threads import parallel_map
 
 # Added to a category's hessian when ranking it, so that small ones stay near the middle.
 _CATEGORY_SMOOTHING = 10.0
+# The fewest units of hessian in a leaf, where they are rounded at random.
+_COARSE_LEAF = 16.0
+# Sums often land on a power of two, where the order of adding them must not decide the unit.
+_NUDGE = 1 + math.pi / 1e4
 
 
 @dataclass(frozen=True)
@@ -31,26 +41,31 @@ class TreeSettings:
     row_share: float
 
 
-class Grower:
-    """Grows tree after tree in the same memory. There is one shard, or one for each thread."""
+class Units(NamedTuple):
+    draw: Draw
+    penalties: Penalties
+    per_value: float
+    per_gain: float
+
+
+class Sapling:
+    """The memory in which tree after tree is planned."""
 
     def __init__(
-        self, shards: Sequence[Binned], slots: Slots, settings: TreeSettings, n_threads: int
+        self, slots: Slots, settings: TreeSettings, n_rows: int, n_threads: int = 1
     ) -> None:
-        self.shards, self.slots, self.settings = shards, slots, settings
-        starts, limits = slots.geometry.block_starts, settings.limits
-        sizes = [len(shard.words) for shard in shards]
-        n_nodes, n_blocks = 2 * limits.max_leaves - 1, len(starts) - 1
-        n_histograms = 2 + (limits.max_leaves if limits.best_first else sum(sizes).bit_length())
+        self.slots, self.settings, limits = slots, settings, settings.limits
+        n_nodes = 2 * limits.max_leaves - 1
+        n_histograms = 2 + (limits.max_leaves if limits.best_first else n_rows.bit_length())
         self.growth = Growth(
             progress=np.zeros(1, records.PROGRESS),
             nodes=np.empty(n_nodes, records.NODE),
             splits=np.empty(n_nodes, records.SPLIT),
             frontier=np.empty(n_nodes, np.int32),
             free=np.empty(n_histograms, np.int32),
-            pool=aligned_empty((n_histograms + len(shards) - 1, starts[-1]), np.int64),
+            pool=np.empty((0, 0), np.int64),
             found=np.empty((n_threads, 2), records.SPLIT),
-            root_sums=np.empty((len(shards), 2), np.int64),
+            root_sums=np.empty((1, 2), np.int64),
         )
         self.out = layout.Tree(
             np.empty(n_nodes, layout.NODE),
@@ -58,12 +73,53 @@ class Grower:
             np.empty(n_nodes),
             np.empty((n_nodes, records.SET_BYTES), np.uint8),
         )
-        self.members = [Membership.allocate(size, n_nodes) for size in sizes]
+
+    def units(self, sums: Sequence[float], seed: int) -> Units:
+        """Those of a tree, given Σ|gradient| and Σ hessian."""
+        settings, bits = self.settings, self.slots.geometry.count_bits
+        # Powers of two that bring the sums to at most half of what their integers can hold.
+        per_gradient, per_hessian = _units_for(sums[0], 50), _units_for(sums[1], 62 - bits)
+        per_gain = per_gradient / per_hessian * per_gradient
+        least_hessian = _COARSE_LEAF if bits > records.COARSE_BITS else 1.0
+        penalties = Penalties(
+            settings.l1 * per_gradient,
+            settings.l2 * per_hessian,
+            max(settings.min_hessian * per_hessian, least_hessian),
+            settings.min_gain * per_gain,
+            _CATEGORY_SMOOTHING * per_hessian,
+        )
+        draw = Draw(per_gradient, per_hessian, settings.row_share, seed)
+        return Units(draw, penalties, per_gradient / per_hessian / settings.learning_rate, per_gain)
+
+    def export(self, units: Units) -> layout.Tree:
+        return self.out.copy(*export(self.growth, self.slots, *units[1:], self.out))
+
+    def grown(self, tree: layout.Tree) -> Grown:
+        """The tree just exported, which is good until the next is begun."""
+        n_nodes = len(tree.nodes)
+        return Grown(self.growth.nodes[:n_nodes], self.growth.splits[:n_nodes], tree.values)
+
+
+class Grower(Sapling):
+    """Grows trees on rows in this process. There is one shard, or one for each thread."""
+
+    def __init__(
+        self, shards: Sequence[Binned], slots: Slots, settings: TreeSettings, n_threads: int
+    ) -> None:
+        self.shards, starts = shards, slots.geometry.block_starts
+        sizes, n_blocks = [len(shard.words) for shard in shards], len(starts) - 1
+        super().__init__(slots, settings, sum(sizes), n_threads)
+        self.growth = self.growth._replace(
+            pool=aligned_empty((len(self.growth.free) + len(shards) - 1, starts[-1]), np.int64),
+            root_sums=np.empty((len(shards), 2), np.int64),
+        )
+        self.members = [Membership.allocate(size, len(self.growth.nodes)) for size in sizes]
         pairs = [aligned_empty((2 * size,), np.int64) for size in sizes]
         self.seats = []
         for thread in range(n_threads):
             shard = thread % len(shards)
             blocks = n_blocks * thread // n_threads, n_blocks * (thread + 1) // n_threads
+            chunk, chunk_pairs = histograms.chunk_memory()
             self.seats.append(
                 Seat(
                     thread,
@@ -71,8 +127,8 @@ class Grower:
                     count_blocks=blocks if len(shards) == 1 else (0, n_blocks),
                     search_blocks=blocks,
                     pairs=pairs[shard],
-                    chunk=np.empty(histograms.CHUNK_BLOCKS * histograms.CHUNK_STRIDE, np.uint32),
-                    chunk_pairs=aligned_empty((2 * histograms.CHUNK,), np.int64),
+                    chunk=chunk,
+                    chunk_pairs=chunk_pairs,
                     drawn=np.empty(len(slots.features), np.bool_),
                     categories=np.empty((3, 257)),
                 )
@@ -82,55 +138,22 @@ class Grower:
         self, derivatives: Sequence[tuple[Array, Array]], sums: Sequence[float], seed: int
     ) -> layout.Tree:
         """A tree for each shard's gradients and hessians, given Σ|gradient| and Σ hessian."""
-        settings, growth, slots, out = self.settings, self.growth, self.slots, self.out
-        # Powers of two that bring the sums to at most half of what their integers can hold.
-        per_gradient = _units_for(sums[0], 50)
-        per_hessian = _units_for(sums[1], 62 - slots.geometry.count_bits)
-        per_gain = per_gradient / per_hessian * per_gradient
-        draw = Draw(per_gradient, per_hessian, settings.row_share, seed)
-        penalties = Penalties(
-            settings.l1 * per_gradient,
-            settings.l2 * per_hessian,
-            max(settings.min_hessian * per_hessian, 1.0),
-            settings.min_gain * per_gain,
-            _CATEGORY_SMOOTHING * per_hessian,
-        )
+        units = self.units(sums, seed)
+        shared: Any = units.draw, self.growth, self.slots, self.settings.limits, units.penalties
 
         def take_part(thread: int, team: Array) -> None:
             shard = thread % len(self.shards)
             rows = self.shards[shard], self.members[shard], *derivatives[shard]
-            grow(team, self.seats[thread], *rows, draw, growth, slots, settings.limits, penalties)
+            grow(team, self.seats[thread], *rows, *shared)
 
         run_team(take_part, len(self.seats))
-        per_value = per_gradient / per_hessian / settings.learning_rate
-        n_nodes, n_sets = export(growth, slots, penalties, per_value, per_gain, out)
-        return out.copy(n_nodes, n_sets)
+        return self.export(units)
 
-    def revalue_leaves(self, tree: layout.Tree, best_step: Callable[[list[Array]], float]) -> None:
-        """Replace the leaves' values in the tree just grown, given their rows in each shard."""
+    def leaf_rows(self, tree: layout.Tree) -> Iterator[list[Array]]:
+        """For each leaf of the tree just grown, its rows in each shard."""
         for leaf in np.flatnonzero(tree.nodes["step"] == 0).tolist():
-            rows = [members.rows[slice(*members.spans[leaf])] for members in self.members]
-            tree.values[leaf] = self.out.values[leaf] = self.settings.learning_rate * best_step(
-                rows
-            )
-
-    def add_to_training_rows(self, raw: Sequence[Array]) -> None:
-        """Add the tree just grown to each shard's raw scores."""
-
-        def add(shard: int) -> None:
-            members, columns = self.members[shard], self.shards[shard].columns
-            add_tree(self.growth, members, columns, self.out.values, raw[shard], True)
-            if self.settings.row_share < 1:
-                members.spans[0] = members.spans[0, 1], len(raw[shard])
-                add_tree(self.growth, members, columns, self.out.values, raw[shard], False)
-
-        parallel_map(add, range(len(raw)))
-
-    def add_to_other_rows(self, columns: Array, raw: Array) -> None:
-        """Add the tree just grown to the raw scores of binned rows that it was not grown on."""
-        members = Membership.allocate(len(raw), len(self.out.nodes))
-        add_tree(self.growth, members, columns, self.out.values, raw, False)
+            yield [members.rows[slice(*members.spans[leaf])] for members in self.members]
 
 
 def _units_for(total: float, bits: int) -> float:
-    return math.ldexp(1.0, bits - max(math.frexp(total)[1], -400))
+    return math.ldexp(1.0, bits - max(math.frexp(_NUDGE * total)[1], -400))

@@ -15,6 +15,7 @@ from tenfold.learners.trees.boosting.planning import plan, plant
 from tenfold.learners.trees.boosting.records import (
     NONE,
     SET_BYTES,
+    Draw,
     Growth,
     Limits,
     Membership,
@@ -41,15 +42,6 @@ class Seat(NamedTuple):
     categories: Array
 
 
-class Draw(NamedTuple):
-    """What is particular to one tree."""
-
-    per_gradient: float  # how many integer units make one
-    per_hessian: float
-    row_share: float
-    seed: int
-
-
 @kernel
 def grow(
     team: Array,
@@ -68,7 +60,7 @@ def grow(
     bits, n_shards, leads = geometry.count_bits, len(growth.root_sums), seat.thread == 0
     owns_rows = seat.thread < n_shards
     if owns_rows:
-        quantise(gradient, hessian, draw.per_gradient, draw.per_hessian, bits, seat.pairs)
+        quantise(gradient, hessian, draw, seat.first_row, bits, seat.pairs)
         sums = draw_rows(members, seat.pairs, seat.first_row, draw.seed, draw.row_share)
         growth.root_sums[seat.thread, 0], growth.root_sums[seat.thread, 1] = sums
     if not meet(team):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tenfold.core.arrays import Array
-from tenfold.learners.trees.boosting.records import BLOCK, LINE, PAIR_AT
-from tenfold.native.elementary import ROUNDER, ROUNDER_BITS
+from tenfold.core.arrays import Array, aligned_empty
+from tenfold.learners.trees.boosting.records import BLOCK, COARSE_BITS, LINE, PAIR_AT, Draw
+from tenfold.native.elementary import ROUNDER, ROUNDER_BITS, random_bits
 from tenfold.native.jit import inline, kernel, signed, stage, unsigned
 from tenfold.native.simd import add_any_order, fma, load, prefetch, reinterpret, store
 
@@ -32,19 +32,24 @@ def measure(gradient: Array, hessian: Array, sums: Array) -> None:
 
 @stage
 def quantise(
-    gradient: Array,
-    hessian: Array,
-    per_gradient: float,
-    per_hessian: float,
-    bits: int,
-    pairs: Array,
+    gradient: Array, hessian: Array, draw: Draw, first_row: int, bits: int, pairs: Array
 ) -> None:
-    """Each row's (gradient, mass), given how many units make one gradient and one hessian."""
+    """Each row's (gradient, mass). Its rounding depends on its number among all rows alone."""
+    per_gradient, per_hessian = draw.per_gradient, draw.per_hessian
     for row in range(len(gradient)):
         rounded = reinterpret(fma(gradient[row], per_gradient, ROUNDER), np.int64)
         pairs[2 * row] = rounded - ROUNDER_BITS
         rounded = reinterpret(fma(hessian[row], per_hessian, ROUNDER), np.int64)
         pairs[2 * row + 1] = ((rounded - ROUNDER_BITS) << bits) + 1
+    key = random_bits(draw.seed, -1)
+    for row in range(len(gradient) if bits > COARSE_BITS else 0):
+        fraction = (random_bits(key, first_row + row) >> 40) * 2.0**-23
+        pairs[2 * row + 1] = (signed(hessian[row] * per_hessian + fraction) << bits) + 1
+
+
+def chunk_memory() -> tuple[Array, Array]:
+    """The scratch arrays of `count`."""
+    return np.empty(CHUNK_BLOCKS * CHUNK_STRIDE, np.uint32), aligned_empty((2 * CHUNK,), np.int64)
 
 
 @inline

@@ -41,6 +41,20 @@ def _best_of(found: Array) -> int:
     return best
 
 
+@inline
+def divide(nodes: Array, index: int, split: Any, left: int, bits: int, limits: Limits) -> int:
+    """Give a node its children, at `left` and the next. Returns the one with fewer rows."""
+    parent = nodes[index]
+    parent.left = left
+    for side in range(2):
+        gradient = parent.gradient - split.left_gradient if side else split.left_gradient
+        mass = parent.mass - split.left_mass if side else split.left_mass
+        key = random_bits(parent.key, -2 - side)
+        _fill(nodes[left + side], gradient, mass, key, parent.depth + 1, bits, limits)
+    count_mask = (1 << bits) - 1
+    return left + ((nodes[left + 1].mass & count_mask) < (nodes[left].mass & count_mask))
+
+
 @stage
 def plan(growth: Growth, bits: int, limits: Limits) -> None:
     """Take in the last step's splits, and set up the next step. Without one, `parent` is NONE."""
@@ -74,16 +88,9 @@ def plan(growth: Growth, bits: int, limits: Limits) -> None:
         return
     progress.frontier -= 1
     progress.parent = frontier[progress.frontier]
-    parent, split, left = nodes[progress.parent], splits[progress.parent], progress.nodes
-    parent.left, progress.nodes = left, left + 2
-    for side in range(2):
-        gradient = parent.gradient - split.left_gradient if side else split.left_gradient
-        mass = parent.mass - split.left_mass if side else split.left_mass
-        key = random_bits(parent.key, -2 - side)
-        _fill(nodes[left + side], gradient, mass, key, parent.depth + 1, bits, limits)
-
-    count_mask = (1 << bits) - 1
-    smaller = left + ((nodes[left + 1].mass & count_mask) < (nodes[left].mass & count_mask))
+    parent, left = nodes[progress.parent], progress.nodes
+    progress.nodes = left + 2
+    smaller = divide(nodes, progress.parent, splits[progress.parent], left, bits, limits)
     larger = 2 * left + 1 - smaller
     if spare_leaves > 1 and nodes[larger].can_split:
         progress.counted, progress.remainder, progress.free = smaller, larger, progress.free - 1

@@ -20,6 +20,9 @@ LINE = 2 * BLOCK
 PAIR_AT = (0, 4, 2, 6)
 SET_BYTES = 32
 NONE = -1
+# With more bits for the count, a row's hessian has under a hundred units. It is then rounded up or
+# down at random, by its fraction, which leaves sums unbiased.
+COARSE_BITS = 27
 
 SPLIT = np.dtype(
     [
@@ -86,6 +89,23 @@ class Penalties(NamedTuple):
     min_hessian: float
     min_gain: float
     category_smoothing: float
+
+
+class Draw(NamedTuple):
+    """What is particular to one tree."""
+
+    per_gradient: float  # how many integer units make one
+    per_hessian: float
+    row_share: float
+    seed: int
+
+
+class Grown(NamedTuple):
+    """A finished tree, as binned rows are sent down it."""
+
+    nodes: Array  # of NODE
+    splits: Array  # of SPLIT
+    values: Array  # (nodes, 1)
 
 
 class Growth(NamedTuple):

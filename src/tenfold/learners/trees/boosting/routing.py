@@ -3,7 +3,7 @@
 from typing import Any
 
 from tenfold.core.arrays import Array
-from tenfold.learners.trees.boosting.records import NONE, Growth, Membership
+from tenfold.learners.trees.boosting.records import NONE, Grown, Membership
 from tenfold.native.elementary import random_bits
 from tenfold.native.jit import kernel, signed, stage, unsigned
 
@@ -56,17 +56,13 @@ def partition(members: Membership, parent: int, left: int, split: Any, bins: Arr
 
 
 @kernel
-def add_tree(
-    growth: Growth, members: Membership, columns: Array, values: Array, raw: Array, placed: bool
-) -> None:
+def add_tree(tree: Grown, members: Membership, columns: Array, raw: Array, placed: bool) -> None:
     """Add the leaf values to the raw scores of the root's rows, which may be `placed` already."""
-    for node in range(growth.progress[0].nodes):
-        left, split = signed(growth.nodes[node].left), growth.splits[node]
+    for node in range(len(tree.nodes)):
+        left, split = signed(tree.nodes[node].left), tree.splits[node]
         if left == NONE:
-            rows, value = (
-                members.rows[members.spans[node, 0] : members.spans[node, 1]],
-                values[node, 0],
-            )
+            rows = members.rows[members.spans[node, 0] : members.spans[node, 1]]
+            value = tree.values[node, 0]
             for index in range(len(rows)):
                 raw[rows[index]] += value
         elif not placed:

@@ -13,7 +13,14 @@ from sklearn.utils import Tags, get_tags
 
 from tenfold.core import params
 from tenfold.core.arrays import Array
-from tenfold.core.checks import check_columns, check_fitted, check_target, check_weights, draw_seed
+from tenfold.core.checks import (
+    check_columns,
+    check_fitted,
+    check_target,
+    check_weights,
+    draw_seed,
+    refuse_dask,
+)
 from tenfold.core.labels import encode_classes, positions_of
 from tenfold.core.losses import CrossEntropy
 from tenfold.learners.base import Classifier
@@ -72,6 +79,7 @@ class AdaBoostClassifier(Classifier, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from X of shape (n_rows, n_features), and the labels y."""
         params.check_params(self, self._rules)
+        refuse_dask(self, X)
         self.estimator_ = self._template()
         fit_round, labels = self._rounds(X, y)
         check_columns(self, X, reset=True)
@@ -145,6 +153,7 @@ class AdaBoostClassifier(Classifier, BaseEstimator):
     def _staged_votes(self, X: Any) -> Iterator[tuple[Array, float]]:
         """After each round, the weight of the votes as (classes, rows), and that of all rounds."""
         check_fitted(self, "estimators_")
+        refuse_dask(self, X)
         is_tree = type(self.estimators_[0]) is DecisionTreeClassifier
         matrix = encode_columns(self.estimators_[0], X) if is_tree else None
         votes, total = None, 0.0

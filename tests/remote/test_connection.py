@@ -1,0 +1,82 @@
+import socket
+import sys
+
+import psutil
+import pytest
+
+import tenfold
+from tenfold.remote import connection
+from tenfold.remote.connection import connected
+
+
+def test_an_unreachable_scheduler(customers, monkeypatch):
+    monkeypatch.setattr(connection, "_CONNECT_SECONDS", 0.3)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(tenfold.InputError, match=f"No Dask scheduler answered at {address}"):
+            tenfold.fit(customers, "left", scheduler=address)
+
+
+def test_what_is_no_address(customers):
+    with pytest.raises(tenfold.InputError, match="cannot be used.*tcp://HOST:8786"):
+        tenfold.fit(customers, "left", scheduler="nonsense://127.0.0.1:1")
+    assert connection.active_client() is None
+
+
+def test_workers_of_another_version(client, customers, monkeypatch):
+    theirs = tenfold.__version__
+    monkeypatch.setattr(tenfold, "__version__", "99.0")
+    with pytest.raises(tenfold.InputError, match=f"has Tenfold {theirs}, and this is Tenfold 99.0"):
+        tenfold.fit(customers, "left", scheduler=client.scheduler.address)
+
+
+def test_a_scheduler_with_no_workers(new_cluster, customers, monkeypatch):
+    monkeypatch.setattr(connection, "_WORKER_SECONDS", 0.2)
+    with (
+        new_cluster(n_workers=0) as cluster,
+        pytest.raises(tenfold.InputError, match="no workers. Start one with: dask worker"),
+    ):
+        tenfold.fit(customers, "left", scheduler=cluster.scheduler_address)
+
+
+def test_without_the_extra_the_install_command_is_given(customers, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(tenfold.InputError, match=r'pip install "\.\[dask\]"'):
+        tenfold.fit(customers, "left", scheduler="local")
+
+
+def test_a_local_cluster_listens_on_loopback_alone_and_is_stopped():
+    with connected("local") as client:
+        workers = [psutil.Process(pid) for pid in client.run(lambda: psutil.Process().pid).values()]
+        listening = {
+            each.laddr.ip
+            for process in (psutil.Process(), *workers)
+            for each in process.net_connections()
+            if each.status == psutil.CONN_LISTEN
+        }
+    assert listening == {"127.0.0.1"}
+    assert not psutil.wait_procs(workers, timeout=10)[1]
+
+
+def test_tls_comes_from_dasks_own_configuration(new_cluster, customers, tmp_path):
+    pytest.importorskip("cryptography")
+    import dask
+    import distributed
+
+    security = distributed.Security.temporary()
+    files = {}
+    for key, name in (
+        ("ca-file", "ca_file"),
+        ("client.cert", "client_cert"),
+        ("client.key", "client_key"),
+    ):
+        (tmp_path / name).write_text(getattr(security, f"tls_{name}"))
+        files[f"distributed.comm.tls.{key}"] = str(tmp_path / name)
+    with new_cluster(n_workers=1, security=security, protocol="tls://") as cluster:
+        options = {"scheduler": cluster.scheduler_address, "models": "linear", "sample": 200}
+        customers.to_csv(tmp_path / "data.csv", index=False)
+        with pytest.raises(tenfold.InputError, match="TLS"):
+            tenfold.fit(tmp_path / "data.csv", "value", **options)
+        with dask.config.set(files):
+            assert tenfold.fit(tmp_path / "data.csv", "value", **options).rows["train"] == 320
