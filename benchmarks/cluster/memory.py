@@ -14,7 +14,7 @@ import tenfold
 from benchmarks.cluster.workers import held_out, partition, timed, workers
 from tenfold.metrics import log_loss
 
-N_FILES, FILE_ROWS, N_COLUMNS, LIMIT = 160, 100_000, 50, 10**9
+N_FILES, FILE_ROWS, N_COLUMNS, LIMIT = 320, 50_000, 50, 10**9
 NAMES = [f"x{column}" for column in range(N_COLUMNS)]
 
 
@@ -24,16 +24,16 @@ def estimator(model, folder, _):
 
 
 def workflow(_, folder, client):
-    return tenfold.fit(folder, "y", scheduler=client).model
+    return tenfold.fit(folder, "y", models="linear", scheduler=client).model
 
 
 JOBS = {
     "`LogisticRegression`": (estimator, tenfold.LogisticRegression()),
-    "`HistGradientBoostingClassifier`, 100 rounds": (
+    "`HistGradientBoostingClassifier`, 20 rounds": (
         estimator,
-        tenfold.HistGradientBoostingClassifier(early_stopping=False),
+        tenfold.HistGradientBoostingClassifier(max_iter=20, early_stopping=False),
     ),
-    "`tenfold fit`": (workflow, None),
+    "`tenfold fit --models linear`": (workflow, None),
 }
 
 

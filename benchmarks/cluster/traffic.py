@@ -1,6 +1,7 @@
 """What passes between the client and the workers in each round, and what follows from it."""
 
 import dataclasses
+import warnings
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def main():
         "Logistic regression": (tenfold.LogisticRegression(tol=0), (2, 8)),
     }
     found = {name: [] for name in jobs}
-    with workers():
+    with workers(), warnings.catch_warnings(action="ignore"):
         for n_rows in SIZES:
             X, y = persisted(n_rows, N_COLUMNS, 8)
             for name, (model, rounds) in jobs.items():

@@ -9,8 +9,8 @@ distributed = pytest.importorskip("distributed")
 def start_cluster(**settings):
     """Worker processes on loopback. Its clients are not the default one unless they say so."""
     return distributed.LocalCluster(
-        **{"n_workers": 2, "threads_per_worker": 1, "memory_limit": "3GB"} | settings,
-        host="127.0.0.1",
+        **{"n_workers": 2, "threads_per_worker": 1, "memory_limit": "3GB", "host": "127.0.0.1"}
+        | settings,
         dashboard_address="127.0.0.1:0",
         worker_dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},

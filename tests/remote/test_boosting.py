@@ -15,6 +15,7 @@ from tenfold.learners.trees.boosting import binned, exploring
 
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
+distributed = pytest.importorskip("distributed")
 from tenfold.remote import holdings  # noqa: E402
 
 SIZES = (1, 1100, 3, 1396, 500)
@@ -125,6 +126,16 @@ def test_early_stopping_watches_the_rows_given(client, X, y, lazily):
     )
     assert model.n_iter_ < 100
     assert_same(model, truth)
+
+
+def test_workers_in_this_process_and_a_client_that_is_not_the_default(new_cluster, X, y):
+    with (
+        new_cluster(processes=False, protocol="inproc://") as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+        client.as_current(),
+    ):
+        found = Regressor(max_iter=5).fit(da.from_array(X, (700, -1)), y)
+    assert_same(found, Regressor(max_iter=5).fit(X, y))
 
 
 def test_a_tree_takes_a_trip_for_each_level(client, X, y):

@@ -1,6 +1,7 @@
 import gc
 import os
 import signal
+import time
 
 import numpy as np
 import psutil
@@ -86,6 +87,20 @@ def test_workers_let_go_of_what_is_not_wanted(client):
     del kept
     shards.map(len)
     assert sum(client.run(held).values()) == before
+
+
+def test_mapped_pages_are_released_with_no_call_being_made(tmp_path):
+    stowage = Stowage(1, str(tmp_path))
+    stowed = stowage.stow(np.ones(10**7))
+    assert stowed.sum() == 10**7
+
+    def resident():
+        maps = psutil.Process().memory_maps()
+        return sum(each.rss for each in maps if each.path.startswith(str(tmp_path)))
+
+    for _ in range(200):
+        time.sleep(0.05 * bool(resident()))
+    assert not resident()
 
 
 def test_stowed_arrays_keep_their_values_and_their_kind(tmp_path, rng):

@@ -6,6 +6,7 @@ answer is the same on any number of threads. On a cluster, each partition is a s
 """
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,8 +15,8 @@ from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from tenfold.core.arrays import Array, Matrix, read_only
-from tenfold.native.threads import parallel_map
+from tenfold.core.arrays import Array, Matrix, aligned_empty, read_only
+from tenfold.native.threads import Spares, parallel_map
 
 S = TypeVar("S")
 R = TypeVar("R")
@@ -24,6 +25,37 @@ Each: TypeAlias = Sequence[Any] | None
 _MOST_SHARDS = 32
 # Below this many cells a shard's work takes no longer than handing it to a thread.
 _SHARD_CELLS = 1 << 18
+
+
+class Totals:
+    """A tally's total for each thread. Their memory serves again, as fresh pages are slow."""
+
+    def __init__(self) -> None:
+        self._memory: list[Array] = []
+
+    def begin(self, shape: tuple[int, ...]) -> None:
+        self._shape, self._spares = shape, Spares(self._zeros)
+        self._begun: list[Array] = []
+        self._memory = [each for each in self._memory if len(each) >= math.prod(shape)]
+        self._unused = list(self._memory)
+
+    def _zeros(self) -> Array:
+        size = math.prod(self._shape)
+        try:
+            memory = self._unused.pop()
+        except IndexError:
+            self._memory.append(memory := aligned_empty((size,), np.int64))
+        self._begun.append(total := memory[:size].reshape(self._shape))
+        total.fill(0)
+        return total
+
+    def add(self, function: Callable[..., None], shard: Any, *arguments: Any) -> None:
+        function(shard, total := self._spares.take(), *arguments)
+        self._spares.give_back(total)
+
+    def finish(self) -> Array:
+        """Good until the next is begun."""
+        return functools.reduce(operator.iadd, self._begun)
 
 
 class Shards(Generic[S]):
@@ -49,6 +81,15 @@ class Shards(Generic[S]):
 
     def sum(self, function: Callable[..., R], *arguments: Any, each: Each = None) -> R:
         return functools.reduce(operator.add, self.map(function, *arguments, each=each))
+
+    def tally(
+        self, function: Callable[..., None], shape: tuple[int, ...], *arguments: Any
+    ) -> Array:
+        """A large sum of integers, to which `function(shard, total, *arguments)` adds in place."""
+        totals = Totals()
+        totals.begin(shape)
+        self.map(functools.partial(totals.add, function), *arguments)
+        return totals.finish()
 
     def keep(
         self, function: Callable[..., R], *arguments: Any, each: Each = None, changing: bool = False
@@ -108,7 +149,10 @@ class Partitioned:
         rows = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
         order = np.argsort(rows, kind="stable")
         found = self.blocks.map(operator.getitem, each=within_blocks(rows[order], self.starts))
-        return np.concatenate(found)[np.argsort(order)]
+        ordered = np.empty((len(rows), self.shape[1]), np.result_type(*{f.dtype for f in found}))
+        for places in np.split(order, np.cumsum(list(map(len, found)))[:-1])[::-1]:
+            ordered[places] = found.pop()
+        return ordered
 
     def split(self, values: Any) -> list[Any]:
         """Each block's part of `values`, which has an entry for each row or is None."""

@@ -14,7 +14,7 @@ from tenfold.core.errors import InputError
 from tenfold.core.memory import available_bytes
 from tenfold.native.threads import serial_blas, thread_count, thread_limit
 
-_CONNECT_SECONDS, _WORKER_SECONDS = 4, 10
+_CONNECT_SECONDS, _WORKER_SECONDS, _PROBE_SECONDS = 4, 10, 1
 # The rest of the free memory is left to the process that starts a local cluster.
 _WORKERS_SHARE, _LEAST_WORKER_BYTES = 0.7, 10**9
 _LOOPBACK = "127.0.0.1"
@@ -114,6 +114,14 @@ def check_workers(client: Any, workers: list[str] | None = None) -> None:
             )
 
 
+def go_direct(client: Any, worker: str) -> None:
+    """Unless told otherwise, bypass the scheduler if possible: it doubles every message."""
+    if client.direct_to_workers is None:
+        with contextlib.suppress(OSError):
+            client.sync(client.rpc(worker).identity, callback_timeout=_PROBE_SECONDS)
+            client.direct_to_workers = True
+
+
 def least_worker_memory(client: Any) -> float:
     workers = client.scheduler_info(n_workers=-1)["workers"].values()
     return min((worker["memory_limit"] or math.inf for worker in workers), default=math.inf)
@@ -129,7 +137,7 @@ def active_client() -> Any:
         distributed.get_worker()
         return None
     try:
-        client = distributed.default_client()
+        client = distributed.Client.current()
     except ValueError:
         return None
     return None if client.asynchronous else client

@@ -1,5 +1,6 @@
 """A worker's side of remote shards: the Dask actor that holds them, and answers calls on them."""
 
+import functools
 import pickle
 import threading
 import weakref
@@ -11,6 +12,8 @@ import distributed
 import numpy as np
 import psutil
 
+from tenfold.core.arrays import Array
+from tenfold.core.shards import Totals
 from tenfold.native.threads import parallel_map
 from tenfold.remote.connection import as_worker
 from tenfold.remote.stowing import Stowage
@@ -27,8 +30,9 @@ class Call(NamedTuple):
     shards: int  # the number of the shards that it is for
     pickled: bytes  # the function, its arguments, and NumPy's error settings
     each: Any  # a further argument by key, or None
-    kind: str  # "map", "sum", "keep", or "repeat" for one whose answers are not wanted
+    kind: str  # "map", "sum", "tally", "keep", or "repeat" for one whose answers are not wanted
     into: int = LOADED  # the number of the shards that "keep" makes
+    shape: tuple[int, ...] | None = None  # of a tally's total
 
 
 class Holder:
@@ -38,16 +42,22 @@ class Holder:
         self.stowage = Stowage(limit, worker.local_directory)
         self.n_threads = worker.state.nthreads
         self.held: dict[int, dict[Key, Any]] = {LOADED: {}}
+        self.totals = Totals()
         _holders[token, worker.address] = self
 
-    def answer(self, request: bytes) -> bytes:
-        """An error is part of the answer, so any that Dask raises means that the worker is lost."""
+    def answer(self, request: bytes) -> bytes | Array:
+        """An error is part of the answer, so any that Dask raises means that the worker is lost.
+
+        A tally's total goes as it is, which Dask sends without a copy.
+        """
         try:
             unwanted, orders = pickle.loads(request)
             for number in unwanted:
                 self.held.pop(number, None)
             with as_worker(self.n_threads):
                 answers = [self._carry_out(call, keys) for call, keys in orders]
+            if orders[-1][0].kind == "tally":
+                return self.totals.finish()
             return cloudpickle.dumps((answers[-1], None))
         except Exception as error:
             return cloudpickle.dumps((None, error))
@@ -56,6 +66,9 @@ class Holder:
         """The answers by key. A sum stands under the first."""
         function, arguments, on_errors = pickle.loads(call.pickled)
         shards, answers, adding = self.held[call.shards], {}, threading.Lock()
+        if call.shape is not None:
+            self.totals.begin(call.shape)
+            function = functools.partial(self.totals.add, function)
 
         def work(key: Key) -> None:
             own = () if call.each is None else (call.each[key],)

@@ -1,6 +1,7 @@
 """Which worker holds which sources' shards; reaching them, and finding homes for lost ones."""
 
 import contextlib
+import copy
 import hashlib
 import pickle
 import uuid
@@ -12,7 +13,7 @@ import dask
 import distributed
 
 from tenfold.core.errors import InputError
-from tenfold.remote.connection import check_workers, wait_for_worker
+from tenfold.remote.connection import check_workers, go_direct, wait_for_worker
 from tenfold.remote.holder import Holder, Reader, hand_over
 
 _LOOK_SECONDS = 1.0
@@ -92,6 +93,7 @@ class Holdings:
             self._lose(home)
         if new := [address for address in present if address not in self.homes]:
             check_workers(client, new)
+            go_direct(client, new[0])
         futures = [
             client.submit(Holder, self.token, actor=True, workers=[address], pure=False)
             for address in new
@@ -99,7 +101,10 @@ class Holdings:
         for address, future in zip(new, futures, strict=True):
             home = Home(address, future, None)
             with contextlib.suppress(ConnectionError):
-                home.actor = self._await(future, home)
+                actor = self._await(future, home)
+                # An actor speaks through the client that is current when it is made.
+                with client.as_current():
+                    home.actor = copy.copy(actor)
                 self.homes[address] = home
 
     def ask(self, requests: dict[Home, bytes]) -> dict[Home, Any]:
@@ -114,12 +119,14 @@ class Holdings:
                 replies[home] = self._await(future, home)
         traffic.round_trips += 1
         traffic.bytes_sent += sum(map(len, requests.values()))
-        traffic.bytes_received += sum(map(len, replies.values()))
+        traffic.bytes_received += sum(memoryview(reply).nbytes for reply in replies.values())
         for home in requests.keys() - replies.keys():
             self._lose(home)
         answers = {}
         for home, reply in replies.items():
-            answers[home], error = pickle.loads(reply)
+            answers[home], error = (
+                pickle.loads(reply) if isinstance(reply, bytes) else (reply, None)
+            )
             if error is not None:
                 raise error
         return answers

@@ -17,6 +17,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from tenfold.core.arrays import Array
 from tenfold.core.shards import Each, R, S, Shards
 from tenfold.native.threads import stop_if_abandoned
 from tenfold.remote.holder import LOADED, Call, Key, Reader
@@ -73,6 +74,15 @@ class RemoteShards(Shards[S]):
             operator.add, self._run(self._call("sum", function, arguments, each))
         )
 
+    def tally(
+        self, function: Callable[..., None], shape: tuple[int, ...], *arguments: Any
+    ) -> Array:
+        first, *others = self._run(
+            self._call("tally", function, arguments, None)._replace(shape=shape)
+        )
+        # A worker in this very process would hand over its own memory.
+        return functools.reduce(operator.iadd, others, first.copy())
+
     def keep(
         self, function: Callable[..., R], *arguments: Any, each: Each = None, changing: bool = False
     ) -> Shards[R]:
@@ -113,7 +123,7 @@ class RemoteShards(Shards[S]):
                     for home, keys in shares.items()
                 }
                 for home, answer in holdings.ask(requests).items():
-                    answers |= answer
+                    answers |= answer if isinstance(answer, dict) else {shares[home][0]: answer}
                     self._note_made(home, shares.pop(home))
                 if not (waiting := sorted(itertools.chain(*shares.values()))):
                     break

@@ -7,6 +7,8 @@ are touched until they are released, and the system keeps them at hand while it 
 import mmap
 import pickle
 import tempfile
+import threading
+import time
 import weakref
 from typing import Any
 
@@ -18,6 +20,7 @@ from tenfold.core.arrays import round_up
 # Shares of the memory limit. Dask pauses a worker at 0.8, and kills it at 0.95.
 _STOW_FROM, _RELEASE_FROM = 0.4, 0.65
 _FEWEST_BYTES, _ALIGNMENT = 1 << 16, 64
+_WATCH_SECONDS = 0.03
 
 
 class Stowage:
@@ -25,6 +28,7 @@ class Stowage:
         self.limit, self.folder = memory_limit, folder
         self._process = psutil.Process()
         self._maps: weakref.WeakValueDictionary[int, mmap.mmap] = weakref.WeakValueDictionary()
+        self._watcher: threading.Thread | None = None
 
     def stow(self, value: Any) -> Any:
         """The value or, if memory is short, a copy whose large arrays lie in a file."""
@@ -44,6 +48,9 @@ class Stowage:
             file.flush()
             mapped = mmap.mmap(file.fileno(), 0)
         self._maps[_address(mapped)] = mapped
+        if self._watcher is None:
+            self._watcher = threading.Thread(target=_watch, args=[weakref.ref(self)], daemon=True)
+            self._watcher.start()
         for index, start in zip(moved, starts, strict=True):
             buffers[index] = memoryview(mapped)[start : start + buffers[index].raw().nbytes]
         return pickle.loads(outline, buffers=buffers)
@@ -60,6 +67,14 @@ class Stowage:
             for mapped in self._maps.copy().values():
                 if hasattr(mapped, "madvise"):
                     mapped.madvise(mmap.MADV_DONTNEED)
+
+
+def _watch(reference: weakref.ref[Stowage]) -> None:
+    """Other tasks need room too, and Dask would pause them for pages that are merely at hand."""
+    while (stowage := reference()) is not None:
+        stowage.relieve()
+        del stowage
+        time.sleep(_WATCH_SECONDS)
 
 
 def _address(memory: Any) -> int:

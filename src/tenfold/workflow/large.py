@@ -21,6 +21,8 @@ from tenfold.workflow.options import FitOptions
 # The splits, the encoded folds and the learners' own copies, beyond what reading takes.
 _FIT_BYTES_PER_CELL = 56
 _TYPED_BYTES_PER_CELL = 100
+# Of a worker's memory. The rest is for the libraries, and for the table's parts.
+_SEARCH_SHARE = 0.4
 
 
 def refuse_without_cluster(data: Any, working_bytes_per_cell: float = 0) -> None:
@@ -38,9 +40,20 @@ def stays_on_cluster(data: Any, options: FitOptions) -> bool:
         return False
     if options.sample is not None or hasattr(data, "to_delayed"):
         return True
-    # Spreading the search gives every worker its own copy of the rows and of the folds.
     needed = size_of([data, options.test]).memory(_FIT_BYTES_PER_CELL)
-    return needed > min(available_bytes(), least_worker_memory(options.scheduler))
+    return needed > available_bytes() or not _workers_have_room(options, needed)
+
+
+def _workers_have_room(options: FitOptions, n_bytes: float) -> bool:
+    """Spreading the search gives every worker its own copy of the rows and of the folds."""
+    return n_bytes < _SEARCH_SHARE * least_worker_memory(options.scheduler)
+
+
+def for_searching(sample: Table, options: FitOptions) -> FitOptions:
+    """The options without their cluster, if the sample would crowd its workers."""
+    if _workers_have_room(options, _FIT_BYTES_PER_CELL * len(sample) * len(sample.columns)):
+        return options
+    return dataclasses.replace(options, scheduler=None, sample=None)
 
 
 def spread(data: Any, options: FitOptions, read: Callable[[Any], Table]) -> tuple[Spread, Table]:

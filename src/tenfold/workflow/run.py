@@ -15,6 +15,7 @@ from tenfold.workflow.choosing.portfolio import check_families
 from tenfold.workflow.diagnosing.diagnosis import diagnose, seconds_needed
 from tenfold.workflow.diagnosing.insights import explain
 from tenfold.workflow.guard.checks import guard_columns, second_opinions
+from tenfold.workflow.large import for_searching
 from tenfold.workflow.model import Model
 from tenfold.workflow.options import FitOptions, Progress
 from tenfold.workflow.partition import partition
@@ -51,7 +52,8 @@ def run(data: Any, options: FitOptions, progress: Progress, elapsed: float) -> R
     if options.time is not None:
         n_to_predict = 0 if sample else n_test + len(parts.unlabelled)
         deadline = started + options.time - _time_to_finish(rows, n_to_predict)
-    choice = choose_model(rows, metric, target.positive, picked_share, options, deadline, progress)
+    asked = options if sample is None else for_searching(sample.table, options)
+    choice = choose_model(rows, metric, target.positive, picked_share, asked, deadline, progress)
     final = choice
     if sample is not None:
         progress(f"Training on all {len(sample.whole):,} rows", 0.87)

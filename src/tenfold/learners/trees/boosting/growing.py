@@ -85,7 +85,7 @@ def grow(
             count(
                 pool[len(pool) - seat.thread] if owns_rows and not leads else counted,
                 geometry.block_starts, seat.count_blocks, binned.words, seat.pairs, rows,
-                seat.chunk, seat.chunk_pairs,
+                seat.chunk, seat.chunk_pairs, True,
             )  # fmt: skip
             if n_shards > 1:
                 meet(team)

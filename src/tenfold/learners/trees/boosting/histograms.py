@@ -88,8 +88,9 @@ def count(
     rows: Array,
     chunk: Array,
     chunk_pairs: Array,
+    clears: bool,
 ) -> None:
-    """Fill a range of the histogram's blocks from `rows`, whose bins are in `words`."""
+    """Add `rows`, whose bins are in `words`, to a range of the histogram's blocks."""
     for first in range(blocks[0], blocks[1], CHUNK_BLOCKS):
         last = min(first + CHUNK_BLOCKS, blocks[1])
         for start in range(0, max(len(rows), 1), CHUNK):
@@ -97,7 +98,7 @@ def count(
             n_rows = min(CHUNK, len(rows) - start)
             for block in range(first, last):
                 lines = histogram[block_starts[block] : block_starts[block + 1]]
-                if start == 0:
+                if clears and start == 0:
                     for position in range(len(lines)):
                         lines[position] = 0
                 gathered = chunk[(block - first) * CHUNK_STRIDE :]

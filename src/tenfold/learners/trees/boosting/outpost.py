@@ -46,6 +46,7 @@ class Outpost:
         self.watched = share.validation and Watched(columns, share.validation, baseline)
         self.members = Membership.allocate(len(self.training.y), 1)
         self.pairs = aligned_empty((2 * len(self.training.y),), np.int64)
+        self.chunks = chunk_memory()
 
     def survey(self, update: Update | None, loss: Loss, with_losses: bool) -> Survey:
         """Finish a round, and prepare the next."""
@@ -56,20 +57,20 @@ class Outpost:
         )
         return Survey(self.training.differentiate(loss).sum(axis=1), *losses)
 
-    def start(self, update: Update | None, output: int, draw: Draw) -> Array:
-        """Begin a tree. Returns the root's histogram, as the only row."""
+    def start(self, histograms: Array, update: Update | None, output: int, draw: Draw) -> None:
+        """Begin a tree, and add to the root's histogram."""
         self._add(update)
         derivatives = self.training.gradient[output], self.training.hessian[output]
         bits = self.geometry.count_bits
         _fill_root(self.members, *derivatives, draw, self.first_row, bits, self.pairs)
-        return self.expand(*_COUNT_ROOT)
+        self.expand(histograms, *_COUNT_ROOT)
 
-    def expand(self, steps: Array, splits: Array) -> Array:
-        """Take the steps of `Explorer.grow`. Returns the histograms that they ask for."""
+    def expand(self, histograms: Array, steps: Array, splits: Array) -> None:
+        """Take the steps of `Explorer.grow`, and add to the histograms that they ask for."""
         if (last := steps[-1, 1] + 1) >= len(self.members.spans):
             spans = np.resize(self.members.spans, (2 * last, 2))
             self.members = self.members._replace(spans=spans)
-        return self._take_steps(steps, splits, self.members)
+        self._take_steps(histograms, steps, splits, self.members)
 
     def leaf_residuals(self, update: Update) -> list[tuple[Array, Array | None]]:
         members, leaves = self._settle(update), update.tree.nodes["left"] == NONE
@@ -78,12 +79,11 @@ class Outpost:
             for start, stop in members.spans[leaves].tolist()
         ]
 
-    def _take_steps(self, steps: Array, splits: Array, members: Membership) -> Array:
+    def _take_steps(
+        self, histograms: Array, steps: Array, splits: Array, members: Membership
+    ) -> None:
         starts, binned = self.geometry.block_starts, self.training.binned
-        n_counted = int(np.count_nonzero(steps[:, 2] != NONE))
-        histograms = aligned_empty((n_counted, starts[-1]), np.int64)
-        _take_steps(steps, splits, binned, members, self.pairs, starts, histograms, *chunk_memory())
-        return histograms
+        _take_steps(steps, splits, binned, members, self.pairs, starts, histograms, *self.chunks)
 
     def _settle(self, update: Update) -> Membership:
         """The rows in the finished tree's leaves, by its own numbering."""
@@ -91,7 +91,7 @@ class Outpost:
         left = update.tree.nodes["left"]
         late = np.flatnonzero((left != NONE) & (update.places[left] == NONE))
         steps = np.column_stack([late, left[late], np.full(len(late), NONE)])
-        self._take_steps(steps, update.tree.splits[late], members)
+        self._take_steps(np.empty((0, 0), np.int64), steps, update.tree.splits[late], members)
         return members
 
     def _add(self, update: Update | None) -> None:
@@ -145,6 +145,6 @@ def _take_steps(
             partition(members, parent, left, split, binned.columns[split.slot])
         if counted != NONE:
             rows = members.rows[members.spans[counted, 0] : members.spans[counted, 1]]
-            histogram = histograms[n_counted]
-            count(histogram, block_starts, blocks, binned.words, pairs, rows, chunk, chunk_pairs)
+            total, words = histograms[n_counted], binned.words
+            count(total, block_starts, blocks, words, pairs, rows, chunk, chunk_pairs, False)
             n_counted += 1

@@ -1,6 +1,5 @@
 """Boosting on partitions: splits are chosen here, and rows are counted where they lie."""
 
-import functools
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -19,7 +18,7 @@ from tenfold.learners.trees.boosting.outpost import (
     loss_after,
     watch,
 )
-from tenfold.learners.trees.boosting.records import Grown
+from tenfold.learners.trees.boosting.records import NONE, Grown
 from tenfold.learners.trees.boosting.shard import Sample, Watched
 from tenfold.learners.trees.layout import Tree
 
@@ -70,8 +69,14 @@ class RelayBooster(Booster):
     def _grow(self, output: int, sums: list[float], seed: int) -> Tree:
         explorer, outposts = self._explorer, self._outposts
         units = explorer.units(sums, seed)
-        (root,) = outposts.sum(Outpost.start, self._send(), output, units.draw)
-        tree = explorer.grow(root, functools.partial(outposts.sum, Outpost.expand), units)
+        width = int(self.slots.geometry.block_starts[-1])
+
+        def count(steps: Array, splits: Array) -> Array:
+            shape = int(np.count_nonzero(steps[:, 2] != NONE)), width
+            return outposts.tally(Outpost.expand, shape, steps, splits)
+
+        (root,) = outposts.tally(Outpost.start, (1, width), self._send(), output, units.draw)
+        tree = explorer.grow(root, count, units)
         nodes, splits, values = explorer.grown(tree)
         places = explorer.places[: len(nodes)].copy()
         update = Update(Grown(nodes.copy(), splits.copy(), values), places, output)
