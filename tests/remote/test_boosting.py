@@ -130,7 +130,7 @@ def test_early_stopping_watches_the_rows_given(client, X, y, lazily):
 
 def test_workers_in_this_process_and_a_client_that_is_not_the_default(new_cluster, X, y):
     with (
-        new_cluster(processes=False, protocol="inproc://") as cluster,
+        new_cluster(processes=False, protocol="inproc://", host=None) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
         client.as_current(),
     ):

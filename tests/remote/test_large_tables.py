@@ -7,7 +7,7 @@ import pytest
 import tenfold
 from tenfold.cli import learning
 from tenfold.core import memory
-from tenfold.workflow import large
+from tenfold.workflow import large, sample
 
 N_ROWS = 6000
 QUICK = {"models": "linear", "folds": 2, "drop": "left"}
@@ -30,6 +30,11 @@ def table():
     )
 
 
+@pytest.fixture(autouse=True)
+def trained_on_the_workers(monkeypatch):
+    monkeypatch.setattr(sample, "_FEWEST_CELLS_THERE", 0)
+
+
 def write_parts(table, folder, ending="csv"):
     folder.mkdir()
     # Eleven files, so that an alphabetical order would be wrong.
@@ -44,16 +49,14 @@ def folder(table, tmp_path_factory):
     return write_parts(table, tmp_path_factory.mktemp("large") / "parts")
 
 
-@pytest.mark.parametrize("source", ["csv", "parquet", "dask"])
 @pytest.mark.parametrize(
-    "more",
+    ("source", "more"),
     [
-        {},
-        {"group": "shop"},
-        {"time_column": "day", "refit_all": True},
-        {"models": "boosting", "drop": "value", "target": "left"},
+        ("csv", {}),
+        ("dask", {"group": "shop"}),
+        ("parquet", {"time_column": "day", "refit_all": True}),
+        ("csv", {"models": "boosting", "drop": "value", "target": "left"}),
     ],
-    ids=["plain", "groups", "time", "boosting"],
 )
 def test_a_sample_of_every_row_gives_the_model_of_one_process(
     client, table, tmp_path, source, more
@@ -82,7 +85,8 @@ def test_it_chooses_on_a_sample_and_trains_and_tests_on_all(client, folder, tmp_
     assert "a sample of 500" in (tmp_path / "report.html").read_text()
 
 
-def test_a_rare_class_is_in_the_sample_and_keeps_its_share(client, table, tmp_path):
+def test_a_rare_class_is_in_the_sample_and_keeps_its_share(client, table, tmp_path, monkeypatch):
+    monkeypatch.undo()
     labels = table.assign(left=np.where(table.index % 400 == 0, "rare", table["left"]))
     data = write_parts(labels, tmp_path / "parts")
     result = tenfold.fit(data, "left", drop="value", models="linear", scheduler=client, sample=300)

@@ -18,6 +18,8 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 def main() -> None:
     signal.signal(signal.SIGINT, _stop_now)
     signal.signal(signal.SIGTERM, _stop_now)
+    # A local cluster's helper process would report the locks that it frees after Ctrl-C.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     # Importing the libraries makes a great many objects that are never garbage.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):

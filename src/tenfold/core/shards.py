@@ -148,7 +148,8 @@ class Partitioned:
         """A few of the rows, brought here in the order asked for."""
         rows = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
         order = np.argsort(rows, kind="stable")
-        found = self.blocks.map(operator.getitem, each=within_blocks(rows[order], self.starts))
+        shares = within_blocks(rows[order], self.starts)
+        found: list[Any] = self.blocks.map(operator.getitem, each=shares)
         ordered = np.empty((len(rows), self.shape[1]), np.result_type(*{f.dtype for f in found}))
         for places in np.split(order, np.cumsum(list(map(len, found)))[:-1])[::-1]:
             ordered[places] = found.pop()

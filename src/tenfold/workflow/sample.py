@@ -27,9 +27,11 @@ from tenfold.workflow.sampling import sample_rows
 from tenfold.workflow.target import Target
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 10_000, 200_000, 10_000_000
+# With fewer cells, the messages would take longer than training in this process.
+_FEWEST_CELLS_THERE = 10_000_000
 # A class with fewer rows than this in an even sample gets more than its share.
 _ENOUGH_OF_A_CLASS = 500
-_MOST_LEAVES = 255
+_MOST_LEAVES, _FEWEST_ROUNDS, _BOLDEST_RATE = 255, 200, 0.25
 
 
 @dataclass(frozen=True)
@@ -75,14 +77,14 @@ class Sample:
         if new_labels:
             raise InputError(f"The sample has no row of the classes {listing(new_labels)}.")
         roles, columns = recipe.parts.roles, self.table.columns
-        rows = _ShardedRows(
-            table.only(recipe.features),
-            y,
-            len(target.labels),
-            roles.weights(table),
-            roles.splitter(table, recipe.parts.classification, recipe.options.seed),
-            categories=[n for n in recipe.features if columns[n].format.kind == "category"],
-        )
+        features = table.only(recipe.features)
+        splitter = roles.splitter(table, recipe.parts.classification, recipe.options.seed)
+        labels = y, len(target.labels), roles.weights(table), splitter
+        if len(table) * len(recipe.features) < _FEWEST_CELLS_THERE:
+            rows = LabelledRows(features.at_hand(), *labels)
+        else:
+            categories = [n for n in recipe.features if columns[n].format.kind == "category"]
+            rows = _ShardedRows(features, *labels, categories=categories)
         growth = len(table) / len(self.table)
         members = [(_grown(trial, growth), weight) for trial, weight in choice.winner.members]
         return refit(dataclasses.replace(choice.winner, members=members), rows)
@@ -101,8 +103,17 @@ class Sample:
 
 
 def _grown(trial: Trial, growth: float) -> Trial:
-    """More rows support larger trees, by the rule that sized these for the sample."""
+    """More rows support larger trees, by the rule that sized these for the sample.
+
+    They support longer steps too, which save passes over the table.
+    """
     if trial.entry.family != "boosting":
         return trial
-    leaves = min(round(trial.candidate.learner.max_leaf_nodes * growth**0.4), _MOST_LEAVES)
-    return dataclasses.replace(trial, params=trial.params | {"max_leaf_nodes": leaves})
+    learner, rounds = trial.candidate.learner, trial.params["max_iter"]
+    stride = max(1, min(rounds / _FEWEST_ROUNDS, _BOLDEST_RATE / learner.learning_rate, growth))
+    params = {
+        "max_leaf_nodes": min(round(learner.max_leaf_nodes * growth**0.4), _MOST_LEAVES),
+        "learning_rate": learner.learning_rate * stride,
+        "max_iter": round(rounds / stride),
+    }
+    return dataclasses.replace(trial, params=trial.params | params)

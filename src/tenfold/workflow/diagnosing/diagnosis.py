@@ -61,9 +61,10 @@ def diagnose(choice: Choice, rows: LabelledRows, seed: int) -> Diagnosis:
     verdict = _verdict(fit, helpful)
     if verdict == "balanced" and _learns_noise(fit, tried, study.shape):
         verdict = "overfit"
+    scope = "That was measured on the sample, before training on all rows." * rows.is_sample
     return Diagnosis(
         verdict,
-        " ".join(filter(None, [_opening(verdict, fit), _evidence(fit), _caveat(panel)])),
+        " ".join(filter(None, [_opening(verdict, fit), _evidence(fit), _caveat(panel), scope])),
         _advice(verdict, fit, helpful, study),
         [each.remedy for each in tried],
         [run.point for run in reversed(experiments.by_rows) if run],

@@ -71,7 +71,8 @@ def _more_rows(experiments: Experiments) -> Tried:
     change = experiments.panel.change(half.losses, full.losses)
     what = f"Going from {half.point.rows:,} rows to {full.point.rows:,}"
     study = experiments.study
-    tried = _measured("more rows", "variance", change, what, "Collect more rows")
+    action = "Choose on more rows with --sample" if study.rows.is_sample else "Collect more rows"
+    tried = _measured("more rows", "variance", change, what, action)
     # A curve that ends short of the model's own rows is steeper there than the model's.
     return tried._replace(promise=Change(*np.multiply(change, study.row_share**0.5)))
 
