@@ -4,10 +4,13 @@ import importlib
 
 _SCIKIT_LEARN_MODULES = (
     "cluster",
+    "compose",
     "decomposition",
     "discriminant_analysis",
     "ensemble",
     "feature_selection",
+    "inspection",
+    "kernel_approximation",
     "linear_model",
     "metrics",
     "model_selection",

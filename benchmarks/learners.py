@@ -13,18 +13,18 @@ from benchmarks.cases import CASES
 
 # A peer sets the pace unless it fits to an error this much above the reference's:
 # scikit-learn's, or where it does not take part, the first peer's.
-_COMPARABLE = 1.04
+COMPARABLE = 1.04
+
+
+def benchmark_environment():
+    # These settings would hold every BLAS user to an older kernel.
+    unwanted = ("OPENBLAS_CORETYPE", "OPENBLAS_L2")
+    return {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
 
 
 def contest(case, library, folder):
-    # These settings would hold every BLAS user to an older kernel.
-    environment = {
-        k: v
-        for k, v in os.environ.items()
-        if not k.startswith(("OPENBLAS_CORETYPE", "OPENBLAS_L2"))
-    }
     command = [sys.executable, "-m", "benchmarks.contest", case.name, library, folder]
-    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    done = subprocess.run(command, capture_output=True, text=True, env=benchmark_environment())
     if done.returncode:
         print(f"  {library:<14}failed: {(done.stderr.strip() or 'no message').splitlines()[-1]}")
         return None
@@ -49,7 +49,7 @@ def run(case):
     rivals = {
         name: o
         for name, o in outcomes.items()
-        if o and (case.job != "fit" or o["quality"] <= _COMPARABLE * reference["quality"])
+        if o and (case.job != "fit" or o["quality"] <= COMPARABLE * reference["quality"])
     }
     fastest = min(rivals, key=lambda name: rivals[name]["seconds"])
     ratio = rivals[fastest]["seconds"] / ours["seconds"]

@@ -13,6 +13,12 @@ FLOAT32 = {"dtype": "float32"}
 _ALPHA = 1e-4
 
 
+def _tensor(X):
+    import torch
+
+    return torch.from_numpy(np.ascontiguousarray(X, np.float32))
+
+
 class TorchNetwork:
     """The same network for two classes in PyTorch, with the same start, penalty and step size."""
 
@@ -33,7 +39,7 @@ class TorchNetwork:
             {"params": [linear.bias for linear in linears]},
         ]
         adam, loss = torch.optim.Adam(groups, fused=True), nn.BCEWithLogitsLoss()
-        rows, targets = torch.from_numpy(X), torch.from_numpy(y).float()[:, None]
+        rows, targets = _tensor(X), torch.from_numpy(y).float()[:, None]
         for _ in range(self.n_epochs):
             for batch in torch.randperm(len(rows)).split(self.batch_size):
                 adam.zero_grad()
@@ -45,8 +51,14 @@ class TorchNetwork:
         import torch
 
         with torch.inference_mode():
-            second = self.network(torch.from_numpy(X)).sigmoid_().numpy()
+            second = self.network(_tensor(X)).sigmoid_().numpy()
         return np.hstack([1 - second, second])
+
+    def predict(self, X):
+        import torch
+
+        with torch.inference_mode():
+            return self.network(_tensor(X)).numpy()[:, 0] > 0
 
 
 def network(layers, batch_size, n_epochs):

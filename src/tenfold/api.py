@@ -1,6 +1,5 @@
 """`fit`, `explore` and `evaluate` as users call them."""
 
-import contextlib
 import dataclasses
 import os
 import time
@@ -9,11 +8,12 @@ from typing import Any, TypeVar
 
 from tenfold.core import outputs
 from tenfold.core.errors import InputError
-from tenfold.core.files import atomic_path
+from tenfold.core.files import atomic_paths
 from tenfold.native.threads import serial_blas, thread_limit
 from tenfold.remote.connection import connected
-from tenfold.store.model_file import load, save
+from tenfold.store.model_file import load, serialised
 from tenfold.table.files import paths_in
+from tenfold.table.forks import survives_fork
 from tenfold.table.options import ReadOptions
 from tenfold.table.write import beside_input, write_csv
 from tenfold.workflow.explore.result import Exploration
@@ -26,6 +26,7 @@ from tenfold.workflow.testing import Evaluation, evaluate_source
 Found = TypeVar("Found", Result, Exploration)
 
 
+@survives_fork
 def fit(
     data: Any,
     target: str,
@@ -50,9 +51,8 @@ def fit(
         Those of `tenfold fit`, with underscores: task, metric, k, positive, holdout, test,
         refit_all, folds, group, time_column, drop, keep, weight, models, simple, time, image,
         flip, min_recall, min_precision, seed, threads, sample, scheduler (also a Dask client);
-        and for
-        reading: kind (a dict), join, on, sheet, separator, encoding, header_row, footer_rows,
-        decimal, date_order, case, blank, not_blank.
+        and for reading: kind (a dict), join, on, sheet, separator, encoding, header_row,
+        footer_rows, decimal, date_order, case, blank, not_blank.
 
     Raises `InputError` for a table or an option that cannot be used.
     """
@@ -71,6 +71,7 @@ def fit(
         return result if out is None else write_run(result, Path(out))
 
 
+@survives_fork
 def explore(
     data: Any,
     *,
@@ -98,6 +99,7 @@ def write_run(result: Found, folder: Path) -> Found:
     """Write the run's files. None of them appears until all are complete."""
     from tenfold.report import exploration, page
 
+    tables: dict[str, Any]
     if isinstance(result, Result):
         html, rows = page.render(result), result.unlabelled
         added = result.model.answer_columns(rows) if len(rows) else {}
@@ -106,23 +108,24 @@ def write_run(result: Found, folder: Path) -> Found:
         html = exploration.render(result)
         tables = {outputs.CLUSTERS: beside_input(result.table, result.added)}
     result = dataclasses.replace(result, folder=folder)
+    contents: dict[str, bytes] = {
+        outputs.RESULT: (result.to_json() + "\n").encode(),
+        outputs.REPORT: html.encode(),
+        outputs.MODEL: serialised(result.model),
+    }
     folder.mkdir(parents=True, exist_ok=True)
-    with contextlib.ExitStack() as files:
-
-        def partial(name: str) -> Path:
-            return files.enter_context(atomic_path(folder / name))
-
-        partial(outputs.RESULT).write_text(result.to_json() + "\n", encoding="utf-8")
-        partial(outputs.REPORT).write_text(html, encoding="utf-8")
-        save(result.model, partial(outputs.MODEL))
-        for name, table in tables.items():
-            with partial(name).open("wb") as stream:
+    with atomic_paths([folder / name for name in (*contents, *tables)]) as drafts:
+        for draft, content in zip(drafts, contents.values(), strict=False):
+            draft.write_bytes(content)
+        for draft, table in zip(drafts[len(contents) :], tables.values(), strict=True):
+            with draft.open("wb") as stream:
                 write_csv([table], stream)
     for name in {outputs.PREDICTIONS, outputs.CLUSTERS} - tables.keys():
         (folder / name).unlink(missing_ok=True)
     return result
 
 
+@survives_fork
 def evaluate(
     model: Model | str | os.PathLike[str], data: Any, *, scheduler: Any = None, **options: Any
 ) -> Evaluation:

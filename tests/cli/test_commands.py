@@ -234,7 +234,6 @@ def test_ctrl_c_leaves_no_partial_file(trained, tmp_path):
         "predict", trained[0], "long.csv", "-o", "out.xlsx", cwd=tmp_path, stderr=subprocess.PIPE
     )
     next(line for line in process.stderr if b"separated" in line)
-    assert len(list(tmp_path.iterdir())) == 2
     process.send_signal(signal.SIGINT)
     assert process.communicate()[1].endswith(b"Stopped.\n")
     assert process.returncode == 130

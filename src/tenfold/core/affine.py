@@ -5,7 +5,7 @@ import numpy as np
 from tenfold.core.arrays import Array, Matrix, read_only
 from tenfold.core.shards import row_ranges
 from tenfold.native.jit import kernel, unsigned
-from tenfold.native.simd import add_any_order
+from tenfold.native.simd import add_any_order, lane, lanes_of, load, load_line, select, splat_line
 from tenfold.native.threads import parallel_map
 
 # Enough to share out evenly among threads.
@@ -71,13 +71,22 @@ def _scale_stored(values: Array, columns: Array, scale: Array, out: Array) -> fl
 @kernel
 def _rescale_rows(X: Array, terms: Array, out: Array) -> float:
     shift, scale, offset = terms[0], terms[1], terms[2]
-    witness = 0.0
+    lanes, nothing = lanes_of(X), splat_line(X, 0)
+    # A sum within each row would cost a narrow table more than the rest.
+    witnesses, seen, whole = nothing, 0, X.size - X.size % lanes
     for row in range(len(X)):
         source, target = X[row], out[row]
         for column in range(len(source)):
-            value = source[column]
-            target[column] = (value - shift[column]) * scale[column] + offset[column]
-            witness = add_any_order(witness, value if value == value else 0.0)
+            target[column] = (source[column] - shift[column]) * scale[column] + offset[column]
+        while seen < min((row + 1) * len(source), whole):
+            values = load_line(X, seen)
+            witnesses, seen = witnesses + select(values == values, values, nothing), seen + lanes
+    witness = 0.0
+    for place in range(lanes):
+        witness += lane(witnesses, place)
+    for place in range(whole, X.size):
+        value = lane(load(X, place, 1), 0)
+        witness += value if value == value else 0.0
     return witness
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, csr_matrix
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import assert_all_finite, check_array, check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -20,6 +21,7 @@ from tenfold.core.shards import Partitioned
 from tenfold.core.stored import check_indices
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_CSR = (csr_array, csr_matrix)
 
 
 def check_features(estimator: Any, X: Any, *, reset: bool, sparse: bool = False) -> Matrix:
@@ -33,14 +35,14 @@ def check_features(estimator: Any, X: Any, *, reset: bool, sparse: bool = False)
             f"This {type(estimator).__name__} instance is not fitted yet. Call 'fit' first."
         )
     if (
-        type(X) is np.ndarray
+        (type(X) is np.ndarray or (sparse and type(X) in _CSR))
         and X.ndim == 2
-        and X.size
+        and all(shape := X.shape)
         and X.dtype in _FLOATS
         and "feature_names_in_" not in state
-        and (reset or X.shape[1] == state["n_features_in_"])
+        and (reset or shape[1] == state["n_features_in_"])
     ):
-        state["n_features_in_"] = X.shape[1]
+        state["n_features_in_"] = shape[1]
     elif isinstance(X, Partitioned):
         # `remote.collections` has compared the columns' names, and checked each block.
         state["n_features_in_"] = X.shape[1]
@@ -49,6 +51,7 @@ def check_features(estimator: Any, X: Any, *, reset: bool, sparse: bool = False)
         check_columns(estimator, X, reset=reset)
         X = values
     else:
+        check_indices(X)
         X = validate_data(
             estimator,
             X,
@@ -65,8 +68,11 @@ def check_features(estimator: Any, X: Any, *, reset: bool, sparse: bool = False)
 
 def check_columns(estimator: Any, frame: Any, *, reset: bool) -> None:
     """Remember a data frame's column names, or compare them with those remembered."""
-    known = getattr(estimator, "feature_names_in_", None)
-    if reset or known is None or list(frame.columns) != known.tolist():
+    columns, known = getattr(frame, "columns", []), vars(estimator).get("feature_names_in_")
+    names = columns.tolist() if hasattr(columns, "tolist") else list(columns)
+    if reset and set(map(type, names)) == {str} and len(set(names)) == len(names):
+        estimator.feature_names_in_, estimator.n_features_in_ = np.array(names, object), len(names)
+    elif reset or known is None or names != known.tolist():
         validate_data(estimator, frame, reset=reset, skip_check_array=True)
 
 

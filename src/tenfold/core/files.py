@@ -1,34 +1,64 @@
 """Writing a file so that it appears whole or not at all."""
 
+import errno
 import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 _unfinished: set[Path] = set()
 
 
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a temporary path beside `path`, which replaces it once the block has succeeded."""
-    final = Path(path)
-    partial = final.with_name(f".{final.name}.{secrets.token_hex(4)}.partial")
-    _unfinished.add(partial)
+    """Yield a path to write to, whose file replaces `path` once the block has succeeded."""
+    with atomic_paths([Path(path)]) as (draft,):
+        yield draft
+
+
+@contextmanager
+def atomic_paths(finals: Sequence[Path]) -> Iterator[list[Path]]:
+    """`atomic_path` for files of one folder. None is replaced until all are on the disk."""
+    token = secrets.token_hex(4)
+    partials = [final.with_name(f".{final.name}.{token}.partial") for final in finals]
+    _unfinished.update(partials)
     try:
-        try:
-            partial.touch()
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(final)) from None
-        yield partial
-        with partial.open("rb+") as written:
-            os.fsync(written.fileno())
-        partial.replace(final)
+        with ExitStack() as stack:
+            drafts = [_draft(partial, stack) for partial in partials]
+            yield drafts
+            for draft in drafts:
+                with draft.open("rb+") as written:
+                    os.fsync(written.fileno())
+            for draft, partial in zip(drafts, partials, strict=True):
+                if draft != partial:
+                    # Only with a descriptor does Python make the call that follows the link.
+                    os.link(draft, partial, src_dir_fd=int(draft.name))
+        for partial, final in zip(partials, finals, strict=True):
+            partial.replace(final)
+    except OSError as error:
+        if error.errno and (error.errno in _NO_ROOM or token in str(error)):
+            place = finals[0] if len(finals) == 1 else finals[0].parent
+            raise OSError(error.errno, error.strerror, str(place)) from None
+        raise
     finally:
-        partial.unlink(missing_ok=True)
-        _unfinished.discard(partial)
+        for partial in partials:
+            partial.unlink(missing_ok=True)
+        _unfinished.difference_update(partials)
+
+
+def _draft(partial: Path, stack: ExitStack) -> Path:
+    """Where the system allows it, a file with no name, which not even a killed process leaves."""
+    with suppress(AttributeError, OSError):
+        descriptor = os.open(partial.parent, os.O_TMPFILE | os.O_RDWR, 0o666)
+        stack.callback(os.close, descriptor)
+        if (nameless := Path(f"/proc/self/fd/{descriptor}")).exists():
+            return nameless
+    partial.touch()
+    return partial
 
 
 @contextmanager

@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from tenfold.core.arrays import Array, Matrix, round_up
-from tenfold.core.checks import refuse_non_finite
 from tenfold.core.distances import (
     PRODUCT,
     SQUARED_DISTANCE,
@@ -18,9 +17,11 @@ from tenfold.core.distances import (
     panels_per_tile,
     to_panels,
 )
+from tenfold.core.finite import check_finite
 from tenfold.core.shards import cut
+from tenfold.core.stored import canonical, check_indices
 from tenfold.native.elementary import exp, exp32
-from tenfold.native.jit import inline, kernel, stage
+from tenfold.native.jit import inline, kernel, stage, unsigned
 from tenfold.native.simd import add_any_order
 from tenfold.native.threads import parallel_map, stop_if_abandoned, thread_count
 
@@ -28,7 +29,7 @@ NAMES = ("linear", "poly", "rbf", "sigmoid")
 _LINEAR, _POLY, _RBF, _SIGMOID = range(4)
 # Multiplications that repay waking a thread, and that one call may do before Ctrl-C is heard.
 _LEAST_WORK, _MOST_WORK = 3e6, 1e9
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS, _SPARSE_CELLS = 1 << 18, 1 << 16
 _MIRRORED_WIDTH = 100
 
 
@@ -51,10 +52,25 @@ class Formula(NamedTuple):
         return values
 
 
+class _Stored(NamedTuple):
+    """A CSR matrix in the types that the kernels are compiled for."""
+
+    values: Array
+    columns: Array
+    starts: Array
+
+    @classmethod
+    def of(cls, X: Matrix) -> Self:
+        X = canonical(X.tocsr() if sparse.issparse(X) else sparse.csr_array(X))
+        return cls(X.data.astype(np.float64), X.indices.astype(np.int64), X.indptr.astype(np.int64))
+
+
 def squared_lengths(X: Matrix) -> Array:
     if isinstance(X, np.ndarray):
         return np.einsum("ij,ij->i", X, X, dtype=np.float64)
-    return np.asarray(X.multiply(X).sum(axis=1, dtype=np.float64)).ravel()
+    lengths = np.empty(X.shape[0])
+    _add_squares(_Stored.of(X), lengths)
+    return lengths
 
 
 def kernel_points(formula: Formula, points: Matrix, dtype: Any) -> "DensePoints | SparsePoints":
@@ -123,47 +139,43 @@ class DensePoints:
 
 
 class SparsePoints:
-    """The same for sparse points, from SciPy's products in float64."""
+    """The same for sparse points, in float64. Each entry of a row meets only its column's."""
 
     def __init__(self, formula: Formula, points: Matrix) -> None:
-        self.formula, self.count = formula, points.shape[0]
-        self._columns = sparse.csr_array(points.T, dtype=np.float64)
-        self._lengths = squared_lengths(points)
+        check_indices(points)
+        self.formula, (self.count, self.width) = formula, points.shape
+        self._by_column, self._lengths = _Stored.of(points.T), squared_lengths(points)
 
     def fill(self, X: Matrix, out: Array, places: Array | None = None) -> None:
-        where = np.arange(X.shape[0]) if places is None else places
+        def keep(at: slice, values: Array) -> None:
+            out[at if places is None else places[at], : self.count] = values
 
-        def run(at: slice) -> None:
-            out[where[at], : self.count] = self._values(X[at])
-
-        parallel_map(run, self._blocks(X))
+        self._for_blocks(X, keep)
 
     fill_square = fill
 
     def expand(self, X: Matrix, coef: Array) -> Array:
-        def run(at: slice) -> Array:
-            return np.einsum("ij,cj->ic", self._values(X[at]), coef)
+        return np.vstack(
+            self._for_blocks(X, lambda _, values: np.einsum("ij,cj->ic", values, coef))
+        )
 
-        return np.vstack(parallel_map(run, self._blocks(X)))
+    def _for_blocks(self, X: Matrix, use: Callable[[slice, Array], Any]) -> list[Any]:
+        if X.shape[1] != self.width:
+            raise ValueError(f"X has {X.shape[1]} columns, and the kernel's points {self.width}.")
+        rows, size = _Stored.of(X), max(1, _SPARSE_CELLS // max(self.count, 1))
 
-    def _blocks(self, X: Matrix) -> list[slice]:
-        size = max(1, _BLOCK_CELLS // max(self.count, 1))
-        return [slice(start, start + size) for start in range(0, X.shape[0], size)]
+        def run(start: int) -> Any:
+            some = rows._replace(starts=rows.starts[start : start + size + 1])
+            values = np.zeros((len(some.starts) - 1, self.count))
+            _fill_sparse(self.formula, some, self._by_column, self._lengths, values)
+            return use(slice(start, start + len(values)), values)
 
-    def _values(self, X: Matrix) -> Array:
-        values = (sparse.csr_array(X) @ self._columns).toarray()
-        if self.formula.code == _RBF:
-            values *= -2
-            values += self._lengths
-            values += squared_lengths(X)[:, None]
-            np.maximum(values, 0, out=values)
-        _apply_to_all(self.formula, values.reshape(-1))
-        return values
+        return parallel_map(run, range(0, X.shape[0], size))
 
 
 def kernel_matrix(formula: Formula, X: Matrix, points: Matrix, dtype: Any = np.float64) -> Array:
     """k(x, z) for every row x of X and every point z."""
-    refuse_non_finite(X, X.sum())
+    check_finite(X)
     out = np.empty((X.shape[0], points.shape[0]), dtype)
     kernel_points(formula, points, dtype).fill(X, out)
     return out
@@ -200,6 +212,40 @@ def _power(base: float, degree: int, one: float) -> float:
 @kernel
 def _apply_to_all(formula: Formula, values: Array) -> None:
     _apply(formula, values)
+
+
+@inline
+def _squared_length(rows: _Stored, row: int) -> float:
+    total = 0.0
+    for value in rows.values[rows.starts[row] : rows.starts[row + 1]]:
+        total += value * value
+    return total
+
+
+@kernel
+def _add_squares(rows: _Stored, lengths: Array) -> None:
+    for row in range(len(lengths)):
+        lengths[row] = _squared_length(rows, row)
+
+
+@kernel
+def _fill_sparse(
+    formula: Formula, rows: _Stored, by_column: _Stored, lengths: Array, out: Array
+) -> None:
+    """`out` starts as zeros. ‖x - z‖² is taken as ‖x‖² - 2 x·z + ‖z‖²."""
+    for row in range(len(out)):
+        products = out[row]
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            column, value = rows.columns[entry], rows.values[entry]
+            span = slice(by_column.starts[column], by_column.starts[column + 1])
+            points, others = by_column.columns[span], by_column.values[span]
+            for other in range(len(points)):
+                products[unsigned(points[other])] += value * others[other]
+        if formula.code == _RBF:
+            own = _squared_length(rows, row)
+            for point in range(len(products)):
+                products[point] = max(lengths[point] - 2 * products[point] + own, 0.0)
+        _apply(formula, products)
 
 
 @inline

@@ -9,7 +9,7 @@ from tenfold.core.arrays import Array, Matrix, read_only
 from tenfold.core.shards import Partitioned, Rows, row_ranges, shard_rows
 from tenfold.core.stored import canonical, rows_worth_a_shard
 from tenfold.native.jit import inline, kernel, unsigned
-from tenfold.native.simd import add_any_order
+from tenfold.native.simd import add_any_order, max_any_order, min_any_order
 from tenfold.native.threads import parallel_map
 
 _WEIGHT, _SUM, _SQUARES, _LOW, _HIGH, _ORIGIN, _STORED = range(7)
@@ -145,15 +145,14 @@ def _add_columns(columns: Array, start: int, weight: Array, sums: Array) -> None
         origin = _first_value(values, weight)
         total, offsets, squares, low, high = 0.0, 0.0, 0.0, np.inf, -np.inf
         for row in range(len(weight)):
-            value = np.float64(values[row]) if weight[row] > 0 else np.nan
-            offset = value - origin if value == value else 0.0
-            total = add_any_order(total, weight[row] if value == value else 0.0)
-            offsets = add_any_order(offsets, weight[row] * offset)
-            squares = add_any_order(squares, weight[row] * offset * offset)
-        for row in range(len(weight)):
-            value = np.float64(values[row]) if weight[row] > 0 else np.nan
-            low = value if value < low else low
-            high = value if value > high else high
+            value, share = np.float64(values[row]), weight[row]
+            counts = (share > 0) & (value == value)
+            offset = value - origin if counts else 0.0
+            total = add_any_order(total, share if counts else 0.0)
+            offsets = add_any_order(offsets, share * offset)
+            squares = add_any_order(squares, share * offset * offset)
+            low = min_any_order(low, value if counts else np.inf)
+            high = max_any_order(high, value if counts else -np.inf)
         sums[_WEIGHT, column], sums[_ORIGIN, column] = total, origin
         sums[_SUM, column], sums[_SQUARES, column] = offsets, squares
         sums[_LOW, column], sums[_HIGH, column] = low, high

@@ -1,23 +1,35 @@
 """Handing a CSR matrix's stored entries to kernels."""
 
-import numpy as np
+from typing import Any
 
-from tenfold.core.arrays import Matrix
+from scipy import sparse
+
+from tenfold.core.arrays import Array, Matrix
 
 # A shard reads at least this many values for each sum that it returns.
 _READS_PER_SUM = 4
 
 
-def check_indices(X: Matrix) -> None:
-    """Refuse a CSR matrix that would lead a kernel outside its arrays."""
-    if (
-        len(X.indptr) != X.shape[0] + 1
-        or (np.diff(X.indptr, prepend=0) < 0).any()
-        or X.indptr[-1] > min(len(X.data), len(X.indices))
-        # Read as unsigned, a negative index is a huge one.
-        or X.indices.view(f"u{X.indices.itemsize}").max(initial=0) >= X.shape[1]
-    ):
+def check_indices(X: Any) -> None:
+    """Refuse a sparse matrix that would lead a kernel, or SciPy, outside its arrays."""
+    layout = X.format if sparse.issparse(X) and X.ndim == 2 else None
+    if layout in ("csr", "csc"):
+        (n_lines, length), starts = X.shape if layout == "csr" else X.shape[::-1], X.indptr
+        is_sound = (
+            len(starts) == n_lines + 1
+            and 0 <= starts[0] <= starts[-1] <= min(len(X.data), len(X.indices))
+            and (n_lines == 1 or not (starts[1:] < starts[:-1]).any())
+            and _are_below(X.indices, length)
+        )
+    else:
+        is_sound = layout != "coo" or all(map(_are_below, X.coords, X.shape))
+    if not is_sound:
         raise ValueError("The sparse matrix has an index outside its shape.")
+
+
+def _are_below(indices: Array, limit: int) -> bool:
+    # Read as unsigned, a negative index is a huge one.
+    return not len(indices) or indices.view(f"u{indices.itemsize}").max() < limit
 
 
 def canonical(X: Matrix) -> Matrix:

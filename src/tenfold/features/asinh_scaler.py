@@ -8,12 +8,20 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from tenfold.core import params
-from tenfold.core.arrays import Array
+from tenfold.core.affine import empty_like_order, rescale_into
+from tenfold.core.arrays import Array, read_only
 from tenfold.core.checks import check_features, check_fitted, refuse_non_finite
-from tenfold.core.shards import shard_rows
+from tenfold.core.shards import row_ranges, shard_rows
+from tenfold.native.elementary import log
+from tenfold.native.jit import kernel
+from tenfold.native.simd import add_any_order
+from tenfold.native.threads import parallel_map
 from tenfold.remote.collections import takes_partitions, transforms_partitions
 
 _SAMPLE_ROWS = 5000
+_BLOCK_CELLS, _FEWEST_BLOCK_ROWS, _COST = 1 << 15, 64, 5
+# Beyond this, x² would overflow, and asinh(x) is log(2x).
+_HUGE = 1e150
 # A column that is mostly one value is not blown up beyond the size of an indicator.
 _LEAST_DEVIATION = 0.4
 
@@ -54,7 +62,8 @@ class AsinhScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         rank = len(rows) - np.ceil(n_off * (0.5 if around_median else 0.9)).astype(np.intp)
         typical = distances[np.arange(len(columns)), np.minimum(rank, len(rows) - 1)]
         self.width_ = np.where(n_off > 0, typical * (2 if around_median else 1), 1)
-        squeezed = np.arcsinh((columns.T - self.center_) / self.width_)
+        squeezed = np.ascontiguousarray((columns.T - self.center_) / self.width_)
+        _asinh(squeezed.ravel())
         self.mean_ = squeezed.mean(axis=0) * (not around_median)
         self.scale_ = np.maximum(squeezed.std(axis=0), _LEAST_DEVIATION if around_median else 1e-12)
         return self
@@ -62,13 +71,24 @@ class AsinhScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: ArrayLike) -> Array:
         """A scaled copy of X, in its own precision."""
         matrix = check_features(self, X, reset=False)
-        out = matrix - self.center_
-        out /= self.width_
-        refuse_non_finite(matrix, out.sum())
-        np.arcsinh(out, out=out)
-        out -= self.mean_
-        out /= self.scale_
-        return out.astype(matrix.dtype, copy=False)
+        (n_rows, width), out = matrix.shape, empty_like_order(matrix, matrix.shape, matrix.dtype)
+        before, after = np.zeros((2, 3, width))
+        before[0], before[1] = self.center_, 1 / self.width_
+        after[0], after[1] = self.mean_, 1 / self.scale_
+        step = max(_BLOCK_CELLS // width, _FEWEST_BLOCK_ROWS)
+
+        def fill(span: tuple[int, int]) -> float:
+            witness = 0.0
+            for start in range(*span, step):
+                size = min(step, span[1] - start)
+                block = empty_like_order(matrix, (size, width), np.float64)
+                rescale_into(matrix, start, start + size, before, block, 0)
+                witness += _asinh(block.ravel("K"))
+                rescale_into(read_only(block), 0, size, after, out, start)
+            return witness
+
+        refuse_non_finite(matrix, parallel_map(fill, row_ranges(n_rows, _COST * width)))
+        return out
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """Undo `transform`."""
@@ -79,3 +99,15 @@ class AsinhScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+@kernel
+def _asinh(values: Array) -> float:
+    """log(x + √(x² + 1)), in place. Returns the sum of the values as they were."""
+    total = 0.0
+    for place in range(len(values)):
+        value = values[place]
+        size, total = abs(value), add_any_order(total, value)
+        magnitude = log(size + (size if size > _HUGE else np.sqrt(size * size + 1)))
+        values[place] = magnitude if value >= 0 else -magnitude
+    return total

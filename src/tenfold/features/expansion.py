@@ -9,19 +9,12 @@ from sklearn import get_config
 from sklearn.base import OneToOneFeatureMixin
 
 from tenfold.core.arrays import Array, Matrix, read_only
-from tenfold.core.checks import refuse_non_finite
 from tenfold.core.memory import refuse_too_large
 from tenfold.core.shards import row_ranges
 from tenfold.native.threads import parallel_map, stop_if_abandoned
 
 _BLOCK_CELLS = 1 << 18
 _FEWEST_BLOCK_ROWS = 16
-
-
-def check_finite(X: Matrix, *, allow_nan: bool = False) -> None:
-    with np.errstate(over="ignore", invalid="ignore"):
-        total = (X if isinstance(X, np.ndarray) else X.data).sum()
-    refuse_non_finite(X, total, allow_nan=allow_nan)
 
 
 def input_names(transformer: Any, input_features: Any) -> list[str]:

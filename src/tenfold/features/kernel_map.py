@@ -9,7 +9,8 @@ from sklearn.utils import Tags
 
 from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix
-from tenfold.core.checks import check_features, check_fitted, draw_seed, refuse_non_finite
+from tenfold.core.checks import check_features, check_fitted, draw_seed
+from tenfold.core.finite import check_finite
 from tenfold.core.kernel_functions import NAMES, Formula, kernel_matrix
 from tenfold.core.memory import refuse_too_large
 from tenfold.core.shards import row_ranges
@@ -71,7 +72,7 @@ class Nystroem(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         """Draw the landmarks."""
         params.check_params(self, self._rules)
         matrix = check_features(self, X, reset=True, sparse=True)
-        refuse_non_finite(matrix, matrix.sum())
+        check_finite(matrix)
         count = min(self.n_components, matrix.shape[0])
         refuse_too_large(40 * count**2, f"{count:,} landmarks", "Lower n_components.")
         rng = np.random.default_rng(draw_seed(self.random_state))

@@ -13,8 +13,9 @@ from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import check_features, check_fitted
 from tenfold.core.errors import InputError
+from tenfold.core.finite import check_finite
 from tenfold.core.memory import refuse_too_large
-from tenfold.features.expansion import check_finite, input_names
+from tenfold.features.expansion import input_names
 from tenfold.features.monomials import WAY_OUT, Terms, expand_dense, expand_sparse
 
 _DEGREE = params.integer(0)

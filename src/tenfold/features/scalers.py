@@ -12,6 +12,7 @@ from tenfold.core.affine import rescaled
 from tenfold.core.arrays import Array, Matrix, read_only
 from tenfold.core.checks import check_features, check_fitted, check_weights, refuse_non_finite
 from tenfold.core.moments import Moments, column_moments
+from tenfold.core.stored import check_indices
 from tenfold.remote.collections import takes_partitions, transforms_partitions
 
 _EPSILON = np.finfo(np.float64).eps
@@ -53,6 +54,7 @@ class _Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def inverse_transform(self, X: ArrayLike) -> Matrix:
         """Undo `transform`."""
         check_fitted(self, "_moments")
+        check_indices(X)
         matrix = check_array(
             X,
             accept_sparse="csr" if self._takes_sparse() else False,

@@ -12,6 +12,7 @@ from sklearn.utils import Tags, check_array
 from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix, read_only
 from tenfold.core.checks import check_features, check_fitted, check_weights
+from tenfold.core.finite import check_finite
 from tenfold.core.memory import refuse_too_large
 from tenfold.core.shards import row_ranges
 from tenfold.features import expansion, spline_bases
@@ -152,7 +153,7 @@ class SplineTransformer(TransformerMixin, BaseEstimator):
     def _checked(self, X: ArrayLike, *, reset: bool) -> Array:
         matrix = check_features(self, X, reset=reset)
         try:
-            expansion.check_finite(matrix, allow_nan=self.handle_missing == "zeros")
+            check_finite(matrix, allow_nan=self.handle_missing == "zeros")
         except ValueError:
             if np.isinf(matrix).any():
                 raise

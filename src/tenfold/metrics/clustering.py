@@ -11,6 +11,7 @@ from tenfold.core.arrays import Array, Matrix
 from tenfold.core.labels import encode_labels
 from tenfold.core.pairwise import METRIC, Pairwise
 from tenfold.core.shards import cut
+from tenfold.core.stored import check_indices
 from tenfold.metrics.inputs import as_labels
 from tenfold.native.threads import parallel_map
 
@@ -74,6 +75,7 @@ def _pairs_joined(codes: Array) -> int:
 
 def _checked(X: ArrayLike, labels: ArrayLike, metric: Any) -> tuple[Matrix, Array]:
     METRIC.check("metric", metric, "the silhouette")
+    check_indices(X)
     rows = check_array(X, accept_sparse=metric != "precomputed" and "csr", input_name="X")
     codes = _codes(labels, "labels")
     if len(codes) != rows.shape[0]:

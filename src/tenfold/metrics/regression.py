@@ -3,39 +3,61 @@
 With several targets, `multioutput` is "uniform_average", "raw_values" or a weight for each.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tenfold.core import params
-from tenfold.core.arrays import Array
+from tenfold.core.arrays import Array, read_only
 from tenfold.core.checks import check_weights
 from tenfold.metrics.inputs import as_scores, warn_undefined
+from tenfold.native.jit import kernel
+from tenfold.native.simd import add_any_order
 
 _MULTIOUTPUT = params.one_of("uniform_average", "raw_values") | params.ARRAY
 
 
-def _errors(
-    y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None
-) -> tuple[Array, Array, Array | None]:
-    """The truth and the errors, as (rows, targets), and the weights."""
+class _Means(NamedTuple):
+    """Weighted means for each target."""
+
+    absolute_error: Array
+    squared_error: Array
+    variance: Array  # of the truth
+    n_rows: int
+
+
+def _means(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None) -> _Means:
     truth = as_scores(y_true, "y_true")
     predicted = as_scores(y_pred, "y_pred", len(truth))
     if predicted.shape != truth.shape:
         raise ValueError(f"y_true has the shape {truth.shape}, but y_pred has {predicted.shape}.")
-    errors = np.subtract(predicted, truth, dtype=np.float64).reshape(len(truth), -1)
-    return truth.reshape(errors.shape), errors, check_weights(sample_weight, len(truth))
+    weight = check_weights(sample_weight, len(truth))
+    given, total = (np.empty(0), len(truth)) if weight is None else (weight, weight.sum())
+    columns = (map(read_only, each.reshape(len(truth), -1).T) for each in (truth, predicted))
+    means = np.array(
+        [_target_means(a, b, given, float(total)) for a, b in zip(*columns, strict=True)]
+    )
+    return _Means(means[:, 0], means[:, 1], means[:, 2], len(truth))
 
 
-def _mean(values: Array, weight: Array | None) -> Array:
-    if weight is None:
-        return np.add.reduce(values, 0, np.float64) / len(values)
-    return np.einsum("i,ij->j", weight, values) / weight.sum()
-
-
-def _mean_square(values: Array, weight: Array | None) -> Array:
-    return _mean(np.square(values, out=values), weight)
+@kernel
+def _target_means(
+    truth: Array, predicted: Array, weight: Array, total: float
+) -> tuple[float, float, float]:
+    """No weights count as ones. Offsets from the first value keep a constant's variance at 0."""
+    origin, absolute, squared, offsets, scatter = np.float64(truth[0]), 0.0, 0.0, 0.0, 0.0
+    for row in range(len(truth)):
+        share, value = weight[row] if len(weight) else 1.0, np.float64(truth[row])
+        error = predicted[row] - value
+        absolute = add_any_order(absolute, share * abs(error))
+        squared = add_any_order(squared, share * error * error)
+        offsets = add_any_order(offsets, share * (value - origin))
+    mean = origin + offsets / total
+    for row in range(len(truth)):
+        share, deviation = weight[row] if len(weight) else 1.0, truth[row] - mean
+        scatter = add_any_order(scatter, share * deviation * deviation)
+    return absolute / total, squared / total, scatter / total
 
 
 def _combine(scores: Array, multioutput: Any) -> Any:
@@ -55,8 +77,7 @@ def mean_absolute_error(
     multioutput: Any = "uniform_average",
 ) -> Any:
     """The mean of |y_pred - y_true|."""
-    _, errors, weight = _errors(y_true, y_pred, sample_weight)
-    return _combine(_mean(np.abs(errors, out=errors), weight), multioutput)
+    return _combine(_means(y_true, y_pred, sample_weight).absolute_error, multioutput)
 
 
 def mean_squared_error(
@@ -67,7 +88,7 @@ def mean_squared_error(
     multioutput: Any = "uniform_average",
 ) -> Any:
     """The mean of (y_pred - y_true)²."""
-    return _combine(_mean_square(*_errors(y_true, y_pred, sample_weight)[1:]), multioutput)
+    return _combine(_means(y_true, y_pred, sample_weight).squared_error, multioutput)
 
 
 def root_mean_squared_error(
@@ -78,7 +99,7 @@ def root_mean_squared_error(
     multioutput: Any = "uniform_average",
 ) -> Any:
     """The square root of the mean squared error, taken for each target."""
-    return _combine(np.sqrt(_mean_square(*_errors(y_true, y_pred, sample_weight)[1:])), multioutput)
+    return _combine(np.sqrt(_means(y_true, y_pred, sample_weight).squared_error), multioutput)
 
 
 def r2_score(
@@ -94,12 +115,10 @@ def r2_score(
     For a constant y_true it is 1 if the predictions are exact and otherwise 0, unless
     `force_finite` is False. `multioutput` may also be "variance_weighted".
     """
-    truth, errors, weight = _errors(y_true, y_pred, sample_weight)
-    if len(truth) < 2:
+    _, unexplained, variance, n_rows = _means(y_true, y_pred, sample_weight)
+    if n_rows < 2:
         warn_undefined("R² is undefined for fewer than two rows.")
         return float("nan")
-    unexplained = _mean_square(errors, weight)
-    variance = _mean_square(np.subtract(truth, _mean(truth, weight), out=errors), weight)
     if variance.all():
         scores = 1 - unexplained / variance
     else:

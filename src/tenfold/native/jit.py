@@ -8,6 +8,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import pickle
 import re
 import tempfile
 from collections.abc import Callable
@@ -63,6 +64,15 @@ def inline(function: F) -> F:
 
 class _Cache(FunctionCache):
     """Two processes that wrote at once could file one's code under the other's signature."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except (pickle.UnpicklingError, EOFError):
+            # A crash or a full disk has cut a file short.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(OSError), FileLock(Path(self.cache_path, "lock")):

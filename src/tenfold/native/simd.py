@@ -142,6 +142,13 @@ def splat_line(_: Any, array: Any, value: Any) -> Any:
 
 
 @_intrinsic
+def lanes_of(_: Any, array: Any) -> Any:
+    """How many lanes `load_line` takes from `array`, as a constant."""
+    lanes = _LINE_BITS // array.dtype.bitwidth
+    return types.int64(array), lambda *_: ir.IntType(64)(lanes)
+
+
+@_intrinsic
 def largest_lane(_: Any, vector: Any) -> Any:
     """The largest of a power of two of float lanes, none of them NaN."""
 
@@ -291,6 +298,21 @@ def add_any_order(_: Any, total: Any, term: Any) -> Any:
         return builder.fadd(args[0], addend, flags=("reassoc", "nsz"))
 
     return total(total, term), build
+
+
+def _extreme(symbol: str) -> Any:
+    def extreme(_: Any, best: Any, value: Any) -> Any:
+        def build(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
+            beats = builder.fcmp_ordered(symbol, args[1], args[0], flags=("nnan", "nsz"))
+            return builder.select(beats, args[1], args[0], flags=("nnan", "nsz"))
+
+        return best(best, best), build
+
+    return _intrinsic(extreme)
+
+
+# min and max of two floats that are not NaN, allowing their loop to be vectorised.
+min_any_order, max_any_order = _extreme("<"), _extreme(">")
 
 
 @_intrinsic

@@ -167,8 +167,19 @@ class _SerialBlas:
             if self._callers == 0:
                 self._limiter.restore_original_limits()
 
+    def unlock(self) -> None:
+        self._lock = threading.Lock()
+
 
 serial_blas = _SerialBlas()
 
+
+def _after_fork() -> None:
+    """The child has none of the other threads, and may be given other cores."""
+    _idle_workers.clear()
+    _usable_cores.cache_clear()
+    serial_blas.unlock()
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle_workers.clear)
+    os.register_at_fork(after_in_child=_after_fork)

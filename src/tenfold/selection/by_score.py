@@ -14,6 +14,7 @@ from sklearn.utils.validation import validate_data
 from tenfold.core import params
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_features, check_fitted
+from tenfold.core.stored import check_indices
 from tenfold.selection.feature_scores import f_classif
 from tenfold.selection.selector import Selector
 from tenfold.store.classes import own_function
@@ -71,6 +72,7 @@ class SelectKBest(Selector, BaseEstimator):
                 return ours(validate_data(self, X, skip_check_array=True), y)
             return ours(check_features(self, X, reset=True), y)
         formats = ["csr", "csc"]
+        check_indices(X)
         if y is None:
             return self.score_func(validate_data(self, X, accept_sparse=formats), None)
         return self.score_func(*validate_data(self, X, y, accept_sparse=formats, multi_output=True))

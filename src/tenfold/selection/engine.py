@@ -19,6 +19,7 @@ from tenfold.core import params as rules
 from tenfold.core.arrays import Array
 from tenfold.core.checks import draw_seed, is_dask
 from tenfold.core.errors import InputError
+from tenfold.core.stored import check_indices
 from tenfold.native.threads import serial_blas, thread_count, thread_limit
 from tenfold.remote.connection import active_client
 from tenfold.selection.branches import Branch, Candidate, arrange, divide
@@ -60,6 +61,7 @@ class Validation:
                 "a pipeline's fit parameters as <step>__<name>."
             )
         _refuse_collections(X, y, groups, *(params or {}).values())
+        check_indices(X)
         self.estimator, self.n_jobs = estimator, n_jobs
         X, y, groups = indexable(X, y, groups)
         X, y = (np.asarray(each) if _only_converts(each) else each for each in (X, y))

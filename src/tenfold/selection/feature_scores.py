@@ -12,11 +12,11 @@ from sklearn.utils import check_random_state
 from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import check_features, check_target
+from tenfold.core.finite import check_finite
 from tenfold.core.labels import encode_labels
 from tenfold.core.shards import row_ranges
 from tenfold.core.stored import canonical
 from tenfold.core.wording import listing
-from tenfold.features.expansion import check_finite
 from tenfold.native.threads import parallel_map, thread_limit
 from tenfold.selection.column_information import ColumnInformation
 from tenfold.selection.group_sums import group_sums

@@ -13,6 +13,7 @@ from tenfold.core import params
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_weights, draw_seed
 from tenfold.core.shards import take
+from tenfold.core.stored import check_indices
 from tenfold.core.wording import suggestion
 from tenfold.native.threads import Spares
 from tenfold.selection.folds import map_for, take_rows
@@ -24,6 +25,7 @@ class _Variants:
 
     def __init__(self, X: Any) -> None:
         self.is_frame = hasattr(X, "columns")
+        check_indices(X)
         self.X: Any = X if self.is_frame else X.toarray() if sparse.issparse(X) else np.asarray(X)
         values = self.X
         if len(self.X.shape) != 2:

@@ -11,6 +11,7 @@ from sklearn.utils.validation import validate_data
 from tenfold.core import params as rules
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_fitted, refuse_dask
+from tenfold.core.stored import check_indices
 from tenfold.selection.engine import CV, ESTIMATOR, Validation, tabulate
 from tenfold.selection.folds import Split
 from tenfold.selection.scorers import ONE_SCORING
@@ -75,6 +76,7 @@ class SequentialFeatureSelector(Selector, MetaEstimatorMixin, BaseEstimator):
         if is_forward and self.tol is not None and self.tol < 0:
             raise ValueError("tol must not be negative when the direction is forward.")
         refuse_dask(self, X)
+        check_indices(X)
         finite = not get_tags(self).input_tags.allow_nan
         X = validate_data(
             self, X, accept_sparse="csr", ensure_min_features=2, ensure_all_finite=finite

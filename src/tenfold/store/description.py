@@ -17,6 +17,8 @@ from tenfold.core.arrays import Array, Matrix
 from tenfold.core.errors import InputError
 from tenfold.store.classes import class_named, distribution_named, function_named, own_function
 
+_MOST_CLAIMED = 1 << 24
+
 
 class UnknownClassError(ValueError):
     pass
@@ -125,16 +127,16 @@ def rebuild(description: Any, arrays: dict[str, Array]) -> Any:
         "random_state": lambda: _random_state(rebuild(d["state"], arrays)),
         "records": lambda: _records(d["names"], each(d["fields"])),
         "labels": lambda: _labels(each(d["items"]), d["objects"]),
-        "reshaped": lambda: rebuild(d["flat"], arrays).reshape(d["shape"]),
+        "reshaped": lambda: _modest(rebuild(d["flat"], arrays).reshape(d["shape"])),
         "masked": lambda: np.ma.MaskedArray(*each(d["parts"])),
-        "range": lambda: range(*d["items"]),
+        "range": lambda: _range(*d["items"]),
         "csr": lambda: _csr(d["matrix"], d["shape"], *each(d["parts"])),
         "function": lambda: _known(function_named, d["name"]),
         "partial": lambda: functools.partial(
             _known(function_named, d["name"]), **rebuild(d["keywords"], arrays)
         ),
         "distribution": lambda: _distribution(d["name"], *each(d["arguments"])),
-        "array": lambda: np.array(arrays.pop(d["name"])),
+        "array": lambda: np.array(_modest(arrays.pop(d["name"]))),
         "object": lambda: _object(
             d["class"], dict(zip(d["state"], each([*d["state"].values()]), strict=True))
         ),
@@ -149,7 +151,26 @@ def _known(look_up: Callable[[str], Any], name: str) -> Any:
     return found
 
 
+def _claim(count: int) -> None:
+    """A few bytes of a file can stand for something huge."""
+    if count > _MOST_CLAIMED:
+        raise ValueError(f"it claims {count:,} values that it does not hold")
+
+
+def _modest(array: Array) -> Array:
+    _claim(0 if array.size else math.prod(filter(None, array.shape)))
+    return array
+
+
+def _range(*bounds: int) -> range:
+    _claim(len(values := range(*bounds)))
+    return values
+
+
 def _labels(items: list[Any], objects: bool) -> Array:
+    if not objects:
+        lengths = list(map(str.__len__, items))
+        _claim(len(items) * max(lengths, default=0) - 100 * sum(lengths))
     # np.array would unpack items that are sequences into another dimension.
     return np.fromiter(items, object, len(items)) if objects else np.array(items, str)
 
@@ -184,6 +205,8 @@ def _random_state(state: Any) -> np.random.RandomState:
 
 
 def _records(names: list[str], fields: list[Array]) -> Array:
+    if len({field.shape for field in fields}) != 1:
+        raise ValueError("the fields of its records differ in length")
     dtype = np.dtype([(n, field.dtype) for n, field in zip(names, fields, strict=True)], align=True)
     records = np.zeros(len(fields[0]), dtype)
     for name, field in zip(names, fields, strict=True):

@@ -8,6 +8,7 @@ from typing import Any
 
 import safetensors
 import safetensors.numpy
+from numpy.ma import MaskError
 from sklearn.utils.validation import check_is_fitted
 
 from tenfold.core.arrays import Array
@@ -16,7 +17,15 @@ from tenfold.core.files import atomic_path
 from tenfold.store.description import UnknownClassError, describe, rebuild
 
 FORMAT_VERSION = 1
-_MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+_MALFORMED = (
+    MaskError,
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -24,6 +33,12 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
     The file appears whole or not at all, and the same model always gives the same bytes.
     """
+    content = serialised(model)
+    with atomic_path(path) as draft:
+        draft.write_bytes(content)
+
+
+def serialised(model: Any) -> bytes:
     arrays: dict[str, Array] = {}
     description = json.dumps(describe(model, arrays), separators=(",", ":"))
     if hasattr(model, "fit"):
@@ -33,9 +48,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "checksum": _checksum(description, arrays),
         "model": description,
     }
-    content = safetensors.numpy.save(arrays, metadata)
-    with atomic_path(path) as partial:
-        partial.write_bytes(_with_sorted_header(content))
+    return _with_sorted_header(safetensors.numpy.save(arrays, metadata))
 
 
 def load(path: str | os.PathLike[str]) -> Any:

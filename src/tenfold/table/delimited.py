@@ -8,6 +8,7 @@ import numpy as np
 
 from tenfold.core.arrays import Array
 from tenfold.core.errors import InputError
+from tenfold.core.memory import refuse_too_large
 from tenfold.core.wording import counted, excerpt
 from tenfold.table import scanning
 from tenfold.table.cells import Cells, check_width
@@ -20,6 +21,7 @@ from tenfold.table.records import Records, read_rows
 # Of two that fit equally well, the earlier is less likely to be part of the cells.
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
 _HEAD_LINES, _HEAD_BYTES, _FEWEST_HEAD_LINES = 200, 1 << 16, 12
+_FEW_COLUMNS = 64
 
 
 def read_delimited(
@@ -124,6 +126,11 @@ class _Reader:
 
     def batch(self, data: bytes, is_first: bool, is_last: bool) -> tuple[Cells, bytes]:
         """The cells, and the text that is held back: a cut record, and rows that may be notes."""
+        if self.width > _FEW_COLUMNS:
+            # Short or empty lines take the room of whole rows.
+            n_lines = data.count(b"\n")
+            what = f"{n_lines:,} lines of {self.grid.source}, with {self.width:,} columns,"
+            refuse_too_large(8 * self.width * n_lines, what, "Remove its short or empty lines.")
         grid, records = self.grid, Records.scan(data, self.separator, self.width)
         self._check_status(records, is_last)
         lines = records.lines[

@@ -9,6 +9,7 @@ import polars as pl
 
 from tenfold.core.errors import InputError
 from tenfold.core.findings import Finding
+from tenfold.core.memory import refuse_too_large
 from tenfold.table.cells import Cells, check_width, tidy_names
 
 _BATCH_CELLS = 1 << 21
@@ -74,6 +75,8 @@ def columns_of_records(
 ) -> Iterator[tuple[str, pl.Series]]:
     keys = dict.fromkeys([*names, *(key for row in rows for key in row)])
     check_width("The table", len(keys))
+    what = f"A table of {len(rows):,} rows with {len(keys):,} different keys"
+    refuse_too_large(16 * len(rows) * len(keys), what, "Give every row the same keys.")
     return ((str(key), _from_objects([row.get(key) for row in rows])) for key in keys)
 
 

@@ -62,11 +62,13 @@ def read_json(
 def _parse(text: bytes, line: int, source: str) -> Any:
     try:
         return json.loads(text)
-    except (json.JSONDecodeError, RecursionError) as error:
+    except UnicodeError:
+        raise
+    except (ValueError, RecursionError) as error:
         place = line + getattr(error, "lineno", 1) - 1
         raise InputError(
             f"Line {place:,} of {source} is not JSON "
-            f"({getattr(error, 'msg', 'nested too deeply')}). Correct it, or remove it."
+            f"({getattr(error, 'msg', 'too long or too deep')}). Correct it, or remove it."
         ) from None
 
 

@@ -151,8 +151,9 @@ class _Top(Shapes):
         recurring = {
             column
             for other in below
+            if list(self.rows[other]) != list(self.rows[row])
             for column, (cell, name) in enumerate(zip(self.rows[other], cells, strict=False))
-            if name and cell.strip() == name and list(self.rows[other]) != list(self.rows[row])
+            if name and cell.strip() == name
         }
         return not expects_none and 2 * len(recurring) < self.filled[row]
 

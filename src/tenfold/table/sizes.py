@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import gzip
 import zipfile
+import zlib
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -19,6 +20,8 @@ DAMAGED: tuple[Any, ...] = (
     igzip_lib.IsalError,
     zipfile.BadZipFile,
     pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+    zlib.error,
 )
 SHARD_CELLS = 1 << 22
 _GLANCE_BYTES = 1 << 20

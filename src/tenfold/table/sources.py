@@ -61,7 +61,7 @@ def opened(data: Any) -> Iterator[Callable[[ReadOptions, Collection[str], bool],
                     for cells in _read_file(file, options, expected, whole):
                         yield _with_partition(cells, file)
                 except DAMAGED as error:
-                    reason = str(error).splitlines()[0][:200]
+                    reason = str(error).partition("\n")[0][:200]
                     raise InputError(
                         f"{file.source} is damaged or cut short ({reason}). Save it again."
                     ) from None
@@ -133,7 +133,10 @@ def _read_file(
 
 
 def _check_archive(content: bytes, source: str) -> None:
-    members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+    try:
+        members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+    except (NotImplementedError, ValueError) as error:
+        raise zipfile.BadZipFile(error) from None
     if not any(member.filename.endswith(".xml") for member in members):
         raise InputError(f"{source} is a zip archive. Unpack it, and name the table in it.")
     _check_fits(source, sum(member.file_size for member in members))

@@ -1,5 +1,9 @@
 """A sheet of an Excel workbook, as cells of text."""
 
+import functools
+import io
+import re
+import zipfile
 from collections.abc import Collection
 from typing import Any
 
@@ -8,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from tenfold.core.errors import InputError
+from tenfold.core.memory import refuse_too_large
 from tenfold.core.wording import listing, suggestion
 from tenfold.table.cells import Cells, check_width
 from tenfold.table.grid import Grid, rows_equal_to
@@ -16,16 +21,23 @@ from tenfold.table.options import ReadOptions
 from tenfold.table.types import Names
 
 _HEAD_ROWS = 200
+_REFERENCE = rb"<(?:\w+:)?(?:c|row)\s(?:[^>]*?[\s\"'])??r\s*=\s*[\"']"
+_HARMLESS_CELLS, _BYTES_PER_CELL = 3_000_000, 64
 
 
 def read_workbook(
     content: bytes, source: str, options: ReadOptions, expected: Collection[str]
 ) -> Cells:
     try:
+        if zipfile.is_zipfile(stream := io.BytesIO(content)):
+            _check_extent(zipfile.ZipFile(stream), source)
         book = fastexcel.read_excel(content)
         name, frame = _choose_sheet(book, source, options.sheet)
         frame = _with_exact_numbers(frame, _load(book, name, "float").to_polars())
-    except fastexcel.FastExcelError as error:
+    except InputError:
+        raise
+    # zipfile raises the others for an archive that is encrypted or garbled.
+    except (fastexcel.FastExcelError, RuntimeError, ValueError) as error:
         reason = str(error).splitlines()[0]
         raise InputError(
             f"{source} cannot be read as a workbook ({reason}). Save it again, without a password."
@@ -48,6 +60,25 @@ def read_workbook(
     cells = grid.cells(frame[kept], lines[kept], whole=True)
     cells.dot_is_decimal = True
     return cells
+
+
+def _check_extent(archive: zipfile.ZipFile, source: str) -> None:
+    """A sheet is read as the rectangle up to its last cell, however few cells are filled."""
+    for name in filter(re.compile(r"worksheets/[^/]*\.xml$").search, archive.namelist()):
+        sheet = archive.read(name)
+        if re.search(_REFERENCE + rb"(?![A-Za-z]{0,3}[1-9][0-9]{0,6}[\"'])", sheet):
+            raise ValueError("a cell has an impossible address")
+        far_columns = set(re.findall(_REFERENCE + rb"([A-Za-z]{2,3})", sheet))
+        column = max(map(bytes.upper, far_columns), key=lambda c: (len(c), c), default=b"Z")
+        width = functools.reduce(lambda number, letter: 26 * number + letter - 64, column, 0)
+        digits = len(str(_HARMLESS_CELLS // width))
+        far_rows = set(re.findall(_REFERENCE + rb"[A-Za-z]*([0-9]{%d,})" % digits, sheet))
+        row = max(map(int, far_rows), default=0)
+        refuse_too_large(
+            _BYTES_PER_CELL * width * row,
+            f"A sheet of {source}, with cells out to column {column.decode()} and row {row:,},",
+            "Delete any stray cells far from the table, or save the table as CSV.",
+        )
 
 
 def _load(book: Any, name: str, dtype: str) -> Any:

@@ -1,7 +1,10 @@
 """Writing rows as CSV, Parquet or Excel. In CSV and Excel, text cannot run as a formula."""
 
+import contextlib
 import gzip
 import itertools
+import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -73,7 +76,7 @@ def write_rows(batches: Iterable[Rows], path: Path | None) -> None:
         )
     check_suffix(path)
     name = path.name.lower()
-    with atomic_path(path) as partial:
+    with atomic_path(path) as partial, _plain_disk_errors():
         if name.endswith(".parquet"):
             _write_parquet(_aligned(batches), partial)
         elif name.endswith(".xlsx"):
@@ -85,6 +88,19 @@ def write_rows(batches: Iterable[Rows], path: Path | None) -> None:
                 else partial.open("wb") as stream
             ):
                 write_csv(_aligned(batches), stream, "\t" if ".tsv" in name[-7:] else ",")
+
+
+@contextlib.contextmanager
+def _plain_disk_errors() -> Iterator[None]:
+    """Polars and XlsxWriter have only the system's number for them, in errors of their own."""
+    try:
+        yield
+    except Exception as error:
+        number = re.search(r"\(os error (\d+)\)|^\[Errno (\d+)\]", str(error))
+        if number is None or isinstance(error, InputError) or getattr(error, "errno", None):
+            raise
+        code = int(number[1] or number[2])
+        raise OSError(code, os.strerror(code)) from None
 
 
 class _Terminal:

@@ -8,6 +8,7 @@ import numpy as np
 from tenfold.core.arrays import Array
 from tenfold.core.errors import InputError
 from tenfold.learners.trees.cart.explaining import FeatureName
+from tenfold.table.forks import survives_fork
 from tenfold.table.types import Table
 from tenfold.workflow.drift import ColumnShares, DriftWatch
 from tenfold.workflow.predictor import Predictor
@@ -55,17 +56,20 @@ class Model(TableModel):
             raise AttributeError("A regression model has no classes.")
         return self.target.classes
 
+    @survives_fork
     def predict(self, data: Any, **options: Any) -> Array:
         """Each row's value, or its class: the most probable, unless there is a `threshold`."""
         answers = self.answer(self._read(data, options))
         return answers if answers.ndim == 1 else self.classes_[self._chosen(answers)]
 
+    @survives_fork
     def predict_proba(self, data: Any, **options: Any) -> Array:
         """Each row's probability of each of `classes_`."""
         if self.target.task == "regression":
             raise ValueError("A regression model has no probabilities. See predict_interval.")
         return self.answer(self._read(data, options))
 
+    @survives_fork
     def predict_interval(self, data: Any, **options: Any) -> Array:
         """For regression, a lower and an upper value that hold the truth for about 90% of rows."""
         if self.target.task != "regression":

@@ -41,5 +41,5 @@ class TableModel:
         watch.see(table)
         for finding in (*table.findings, *watch.findings()):
             if finding.kind not in ("names", "later_rows"):
-                warnings.warn(finding.message, stacklevel=3)
+                warnings.warn(finding.message, stacklevel=4)
         return table

@@ -12,7 +12,7 @@ _CELLS_PER_CALL = 1 << 28
 _SWEEPS_BEFORE_NEWTON = 40
 _COORDINATES_PER_SWEEP = 16
 _DAMPING = {np.dtype(np.float32): 1e-5, np.dtype(np.float64): 1e-12}
-_STEP_LENGTHS = 0.4 ** np.arange(6)
+_STEP_LENGTHS, _EVEN_POWERS = 0.4 ** np.arange(6), np.linspace(0, 1, 6)
 
 
 class Quadratic:
@@ -64,7 +64,7 @@ class Quadratic:
         direction = linalg.lapack.dpotrs(factor, slope)[0]
         crossing = direction * start < 0
         first_zero = (-start[crossing] / direction[crossing]).min(initial=1.0)
-        lengths = first_zero ** np.linspace(0, 1, len(_STEP_LENGTHS))
+        lengths = first_zero**_EVEN_POWERS
         steps = np.concatenate([_STEP_LENGTHS, lengths])[:, None] * direction
         steps = np.where((start + steps) * start > 0, steps, -start)
         falls = steps @ slope - np.einsum("ij,ij->i", steps @ matrix, steps) / 2

@@ -22,6 +22,7 @@ from tenfold.core.checks import (
     refuse_non_finite,
 )
 from tenfold.core.errors import InputError
+from tenfold.core.finite import check_finite
 from tenfold.core.folds import hold_out
 from tenfold.core.optimisers import quasi_newton
 from tenfold.core.paths import Step
@@ -137,7 +138,7 @@ class BaseNetwork(Settings):
 
     def _examples(self, X: Any, y: Any, weight: Any, fresh: bool, **known: Any) -> Examples:
         matrix = check_features(self, X, reset=fresh, sparse=True)
-        refuse_non_finite(matrix, matrix.sum())
+        check_finite(matrix)
         n_rows = matrix.shape[0]
         targets, weight = self._targets(y, n_rows, fresh, **known), check_weights(weight, n_rows)
         rows = np.arange(n_rows) if weight is None else np.flatnonzero(weight)
@@ -279,7 +280,7 @@ class BaseNetwork(Settings):
         rows = np.arange(matrix.shape[0])
         units = forward(self._weights(), self.activation, matrix, rows, depth or len(self.coefs_))
         # An activation that levels off would hide infinity.
-        refuse_non_finite(matrix, units if "relu" in self.activation else matrix.sum())
+        refuse_non_finite(matrix, units) if "relu" in self.activation else check_finite(matrix)
         return units
 
     def _targets(self, y: Any, n_rows: int, fresh: bool) -> Array:

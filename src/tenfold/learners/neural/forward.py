@@ -11,7 +11,7 @@ from tenfold.learners.neural.weights import Weights
 from tenfold.native.threads import Spares, parallel_map, stop_if_abandoned, thread_count
 
 _ROWS_AT_A_TIME = 96
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS, _SPARSE_COST = 1 << 18, 4
 # Multiplications that repay waking a thread, and that one call may do before Ctrl-C is heard.
 _LEAST_WORK, _MOST_WORK = 4e6, 2e9
 
@@ -29,7 +29,11 @@ def dense_rows(X: Matrix, rows: Array, dtype: np.dtype) -> tuple[Array, Array]:
 def forward(weights: Weights, activation: str, X: Matrix, rows: Array, depth: int) -> Array:
     """The units of layer `depth`, from 1, for these rows of X."""
     layers, kind = weights.folded(), ACTIVATIONS.index(activation)
-    widths, dtype = [X.shape[1], *(len(bias) for _, bias in layers)], layers[0][0].dtype
+    (first, bias), is_sparse = layers[0], not isinstance(X, np.ndarray)
+    # SciPy multiplies the stored entries, and the kernel goes on from there.
+    if is_sparse:
+        layers = [(first[:0], bias), *layers[1:]]
+    widths, dtype = [0 if is_sparse else X.shape[1], *(len(b) for _, b in layers)], first.dtype
     net = Network.allocate(widths, min(len(rows), _ROWS_AT_A_TIME), dtype, learns=False)
     for matrix, (coef, bias) in zip(net.matrices(net.weights), layers, strict=True):
         matrix[:-3], matrix[-3] = coef, bias
@@ -40,21 +44,21 @@ def forward(weights: Weights, activation: str, X: Matrix, rows: Array, depth: in
     def run(bounds: tuple[int, int]) -> None:
         stop_if_abandoned()
         own, at = spares.take(), slice(*bounds)
-        passes.predict(
-            own,
-            kind,
-            depth,
-            *dense_rows(X, rows[at], dtype),
-            out[at],
-            np.empty(_ROWS_AT_A_TIME, np.int64),
-        )
+        inputs, places = X, rows[at]
+        if is_sparse:
+            is_whole = np.array_equal(places, np.arange(X.shape[0]))
+            inputs, places = (X if is_whole else X[places]) @ first, np.arange(len(places))
+        masks = np.empty(_ROWS_AT_A_TIME, np.int64)
+        passes.predict(own, kind, depth, *dense_rows(inputs, places, dtype), out[at], masks)
         spares.give_back(own)
 
-    work = len(rows) * len(net.weights)
+    work = len(rows) * (
+        len(net.weights) + is_sparse * _SPARSE_COST * widths[1] * X.size / X.shape[0]
+    )
     n_blocks = max(
         min(thread_count(), work / _LEAST_WORK),
         work / _MOST_WORK,
-        len(rows) * widths[0] / _BLOCK_CELLS,
+        len(rows) * widths[is_sparse] / _BLOCK_CELLS,
     )
     parallel_map(run, cut(len(rows), max(1, int(n_blocks))))
     return out

@@ -152,7 +152,10 @@ def train(
 def predict(
     net: Network, activation: int, n_layers: int, X: Array, rows: Array, out: Array, masks: Array
 ) -> None:
-    """The units of layer `n_layers`, for as many rows at a time as the network holds."""
+    """The units of layer `n_layers`, for as many rows at a time as the network holds.
+
+    A first layer with no inputs has only its bias, and X holds its weighted sums.
+    """
     layers, work, last = net.layers, net.work, net.layers[n_layers - 1]
     size = layers[0].output // layers[0].in_stride
     for start in range(0, len(rows), size):
@@ -161,6 +164,10 @@ def predict(
         for index in range(n_layers):
             layer = layers[index]
             _apply_weights(net, layer, own, masks)
+            for row in range(0 if layer.n_in else own[1]):
+                units, sums = work[_units(layer.output, row, layer)], X[rows[start + row]]
+                for j in range(len(units)):
+                    units[j] += sums[j]
             for row in range(own[1] if index < len(layers) - 1 else 0):
                 activate(
                     activation, work[_units(layer.output, row, layer)], work[layer.statistics :]
@@ -174,7 +181,7 @@ def predict(
 
 @stage
 def _gather(X: Array, order: Array, rows: tuple[int, int], work: Array, layer: Any) -> None:
-    width = X.shape[1]
+    width = layer.n_in
     for row in range(*rows):
         coming = order[min(row + 4, len(order) - 1)] * width
         for position in range(0, min(width, 128), 64 // X.itemsize):

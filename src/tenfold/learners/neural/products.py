@@ -12,6 +12,7 @@ from tenfold.native.jit import inline, signed, stage, unsigned
 from tenfold.native.simd import (
     count_bits,
     fma,
+    lanes_of,
     load_line,
     lowest_bit,
     mask_bits,
@@ -141,9 +142,3 @@ def _multiply_tiles(
 @inline
 def _at(values: Array, position: int) -> float:
     return values[unsigned(position)]
-
-
-@inline
-def lanes_of(array: Array) -> int:
-    """How many of its elements fill a cache line, as a constant that addresses can hold."""
-    return count_bits(mask_bits(splat_line(array, 0) == 0))

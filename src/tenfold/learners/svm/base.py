@@ -15,8 +15,9 @@ from sklearn.utils import Tags
 
 from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix
-from tenfold.core.checks import check_features, check_fitted, refuse_non_finite
+from tenfold.core.checks import check_features, check_fitted
 from tenfold.core.derived import derived
+from tenfold.core.finite import check_finite
 from tenfold.core.kernel_functions import NAMES, Formula, kernel_points
 from tenfold.core.moments import column_moments
 from tenfold.learners.linear.design import linear_scores
@@ -80,7 +81,7 @@ class BaseSVM(BaseEstimator):
     def _training_rows(self, X: ArrayLike) -> TrainingRows:
         params.check_params(self, self._rules)
         matrix = check_features(self, X, reset=True, sparse=self.kernel != "precomputed")
-        refuse_non_finite(matrix, matrix.sum())
+        check_finite(matrix)
         self.shape_fit_ = matrix.shape
         self._gamma = self._choose_gamma(matrix)
         if self.kernel == "precomputed" and matrix.shape[0] != matrix.shape[1]:
@@ -148,9 +149,11 @@ class BaseSVM(BaseEstimator):
         matrix = check_features(self, X, reset=False, sparse=self.kernel != "precomputed")
         vectors, coef, groups = self.support_vectors_, self.dual_coef_, self._groups()
         if self.kernel == "linear":
-            weights = derived(self, self._primal_for, vectors, coef, self.kernel)
+            weights = derived(
+                self, lambda *_: self._primal(vectors, coef), vectors, coef, self.kernel
+            )
             return linear_scores(matrix, weights, self.intercept_)
-        refuse_non_finite(matrix, matrix.sum())
+        check_finite(matrix)
         if self.kernel in NAMES:
             state = vectors, coef, self.kernel, self._gamma, self.coef0, self.degree
             points = derived(self, self._points, *state)
@@ -160,9 +163,6 @@ class BaseSVM(BaseEstimator):
             K = matrix[:, self.support_] if named else _dense(self.kernel(matrix, vectors))
             parts = [K[:, at] @ coef[:, at].T for at in groups]
         return self._combine(parts) + self.intercept_
-
-    def _primal_for(self, vectors: Matrix, coef: Array, _: str) -> Array:
-        return self._primal(vectors, coef)
 
     def _points(self, vectors: Matrix, coef: Array, *_: Any) -> list[Any]:
         formula = self._formula()

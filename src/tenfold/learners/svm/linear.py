@@ -21,7 +21,9 @@ from tenfold.learners.linear.base import (
     refuse_one_class,
 )
 from tenfold.learners.svm.linear_machine import Machine, Problem, Solution
-from tenfold.native.threads import parallel_map, serial_blas
+from tenfold.native.threads import parallel_map, serial_blas, thread_limit
+
+_CELLS_WORTH_THREADS = 20_000
 
 
 class LinearSVC(LinearClassifier, BaseEstimator):
@@ -109,7 +111,7 @@ class LinearSVC(LinearClassifier, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from X of shape (n_rows, n_features), dense or sparse, and the labels y."""
         params.check_params(self, self._rules)
-        self._solve(self._pose(X, y, sample_weight))
+        self._solve(self._pose(X, y, sample_weight), len(np.asarray(y)))
         return self
 
     def fit_path(
@@ -121,7 +123,7 @@ class LinearSVC(LinearClassifier, BaseEstimator):
             model.C = C
             params.check_params(model, self._rules)
             machine = machine or functools.cache(model._pose(X, y, sample_weight))
-            model._solve(machine)
+            model._solve(machine, len(y))
             yield copy.copy(model)
 
     def _pose(
@@ -152,11 +154,13 @@ class LinearSVC(LinearClassifier, BaseEstimator):
     def _n_outputs(self) -> int:
         return 1 if len(self.classes_) == 2 else len(self.classes_)
 
-    def _solve(self, machine: Callable[[int], Machine]) -> None:
+    def _solve(self, machine: Callable[[int], Machine], n_rows: int) -> None:
         def solve(output: int) -> Solution:
             return machine(output).solve(float(self.C))
 
-        with serial_blas:
+        # Small problems are mostly Python, in which threads would only take turns.
+        is_small = n_rows * self.n_features_in_ < _CELLS_WORTH_THREADS
+        with serial_blas, thread_limit(1 if is_small else None):
             coef, intercept, n_iter, converged = zip(
                 *parallel_map(solve, range(self._n_outputs)), strict=True
             )

@@ -11,6 +11,7 @@ from sklearn.utils import get_tags
 from tenfold.core import params
 from tenfold.core.arrays import Array, read_only
 from tenfold.core.checks import check_columns, check_features, check_fitted, refuse_dask
+from tenfold.core.stored import check_indices
 from tenfold.core.wording import suggestion
 
 _MOST_FILLED_CELLS = 1 << 28
@@ -82,6 +83,7 @@ def _filled_in(estimator: Any, X: Any) -> Any:
             f"than the {_MOST_FILLED_CELLS:,} that they fill in. Keep fewer columns, or use a "
             "linear model."
         )
+    check_indices(X)
     return X.toarray()
 
 

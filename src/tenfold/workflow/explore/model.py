@@ -9,6 +9,7 @@ from tenfold.core.arrays import Array
 from tenfold.core.wording import counted
 from tenfold.learners.cluster.kmeans import KMeans
 from tenfold.learners.pca import PCA
+from tenfold.table.forks import survives_fork
 from tenfold.table.types import Table
 from tenfold.workflow.encoding import TableEncoder
 from tenfold.workflow.explore.space import place
@@ -29,10 +30,12 @@ class ClusterModel(TableModel):
     def __repr__(self) -> str:
         return f"<Tenfold model of {counted(len(self.numbers), 'cluster')}>"
 
+    @survives_fork
     def predict(self, data: Any, **options: Any) -> Array:
         """Each row's cluster, from 1."""
         return self.answer_columns(self._read(data, options))["cluster"]
 
+    @survives_fork
     def transform(self, data: Any, **options: Any) -> Array:
         """Each row's principal components."""
         _, *components = self.answer_columns(self._read(data, options)).values()

@@ -11,6 +11,7 @@ from tenfold.learners.trees.cart.records import AMOUNT, CLASS, WEIGHT, Scratch
 from tenfold.learners.trees.layout import LARGEST
 from tenfold.native.elementary import random_bits
 from tenfold.native.jit import inline, signed, stage, unsigned
+from tenfold.native.simd import max_any_order, min_any_order
 
 _PRESENT, _MEANS, _WEIGHTS, RANKS = range(4)
 
@@ -41,21 +42,27 @@ def ranked_keys(codes: Array, rows: Array, blank_key: int, keys: Array) -> tuple
 @stage
 def random_keys(
     coded: Coded, feature: int, rows: Array, seed: int, scratch: Scratch
-) -> tuple[float, bool]:
-    """0 or 1, by a threshold drawn between the extremes. Returns it, and the blanks' side."""
+) -> tuple[float, bool, bool]:
+    """0 or 1, by a threshold drawn between the extremes.
+
+    Returns it, the blanks' side, and whether the rows are parted at all.
+    """
     low, high, values = np.inf, -np.inf, scratch.numbers
     for index in range(len(rows)):
-        value = values[index] = value_at(coded, rows[index], feature)
-        low, high = value if value < low else low, value if value > high else high
+        values[index] = value_at(coded, rows[index], feature)
+    for index in range(len(rows)):
+        value = values[index]
+        low = min_any_order(low, value if value == value else np.inf)
+        high = max_any_order(high, value if value == value else -np.inf)
     share = random_bits(seed, 0) * 2.0**-63
     threshold = low * (1 - share) + high * share
     threshold = threshold if low <= threshold < high else low if low < high else LARGEST
     blanks_right = random_bits(seed, 1) & 1 == 1 or not low < high
+    keys, n_right = scratch.keys, 0
     for index in range(len(rows)):
-        scratch.keys[index] = (values[index] > threshold) | (
-            blanks_right & (values[index] != values[index])
-        )
-    return threshold, blanks_right
+        is_right = (values[index] > threshold) | (blanks_right & (values[index] != values[index]))
+        keys[index], n_right = is_right, n_right + is_right
+    return threshold, blanks_right, 0 < n_right < len(rows)
 
 
 @stage

@@ -174,10 +174,10 @@ def _give_keys(
             codes, n_codes, rows, class_ if totals.n_sums > 1 else -1, seed, scratch
         )
         return 0, n_keys - 1, n_orderings, 0.0, False
+    if rules.at_random:
+        threshold, blanks_right, are_parted = random_keys(coded, feature, rows, seed, scratch)
+        return 0, signed(are_parted), 1, threshold, blanks_right
     low, high, has_blanks = ranked_keys(codes, rows, n_codes if variant == 0 else 0, scratch.keys)
-    if low < high and rules.at_random:
-        threshold, blanks_right = random_keys(coded, feature, rows, seed, scratch)
-        return 0, 1, 1, threshold, blanks_right
     return low, high, 1 + has_blanks, 0.0, False
 
 
