@@ -15,11 +15,13 @@ from .learners.bayes.counts import BernoulliNB as BernoulliNB
 from .learners.bayes.counts import CategoricalNB as CategoricalNB
 from .learners.bayes.counts import MultinomialNB as MultinomialNB
 from .learners.bayes.density import DensityClassifier as DensityClassifier
-from .learners.bayes.discriminant import LinearDiscriminantAnalysis as LinearDiscriminantAnalysis
-from .learners.bayes.discriminant import (
+from .learners.bayes.gaussian import GaussianNB as GaussianNB
+from .learners.bayes.linear_discriminant import (
+    LinearDiscriminantAnalysis as LinearDiscriminantAnalysis,
+)
+from .learners.bayes.quadratic_discriminant import (
     QuadraticDiscriminantAnalysis as QuadraticDiscriminantAnalysis,
 )
-from .learners.bayes.gaussian import GaussianNB as GaussianNB
 from .learners.cluster.agglomerative import AgglomerativeClustering as AgglomerativeClustering
 from .learners.cluster.kmeans import KMeans as KMeans
 from .learners.density.histogram import HistogramDensity as HistogramDensity

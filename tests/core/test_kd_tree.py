@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 
-from tenfold.core.kd_tree import BLOCK, build_tree
+from tenfold.core.kd_tree import BLOCK, arrange
 
 
 @pytest.mark.parametrize("n_values", [1, 3, 10**6])
 @pytest.mark.parametrize("n_rows", [1, 16, 17, 33, 1000, 100_000])
 def test_nodes_are_tight_boxes_that_do_not_overlap(n_rows, n_values, rng):
     X = rng.integers(n_values, size=(n_rows, 3)).astype(float)
-    points, order, starts, ends, lows, highs = build_tree(X, 16)
+    order, starts, ends, lows, highs = arrange(X, 16)
+    points = X[order]
     np.testing.assert_array_equal(np.sort(order), np.arange(n_rows))
     np.testing.assert_array_equal(points, X[order])
     leaves = slice(len(starts) // 2, None)

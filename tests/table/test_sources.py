@@ -75,7 +75,7 @@ def test_frames_parquet_and_json_agree(tmp_path, contents):
         "n": [1, None], "f": [None, 2.5], "ok": ["true", None], "s": ["x", None], "c": ["u", None],
         "t": [DAY, None], "id": [str(2**60 + 1), None],
     }  # fmt: skip
-    arrow = frame.convert_dtypes(dtype_backend="pyarrow")
+    arrow = frame.copy().convert_dtypes(dtype_backend="pyarrow")
     for source in (
         frame,
         arrow,

@@ -8,7 +8,8 @@ from sklearn import metrics
 
 import tenfold
 from tenfold import InputError
-from tenfold.workflow.scoring import METRICS, Outcome, interval, metric_for
+from tenfold.workflow.intervals import interval
+from tenfold.workflow.scoring import METRICS, Outcome, metric_for
 from tenfold.workflow.threshold import Flagging, choose_threshold
 
 

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenfold.workflow.scoring import METRICS, Outcome, interval
+from tenfold.workflow.intervals import interval
+from tenfold.workflow.scoring import METRICS, Outcome
 from tenfold.workflow.splitter import Splitter
 
 

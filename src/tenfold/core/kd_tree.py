@@ -6,8 +6,6 @@ with ties broken by row, so no node is empty and equal rows cannot unbalance it.
 at a multiple of `BLOCK` rows.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from tenfold.core.arrays import Array, read_only
@@ -20,25 +18,12 @@ _SAMPLE = 32
 _TASK_VALUES = 1 << 18
 
 
-class KDTree(NamedTuple):
-    """Node i holds `points[starts[i]:ends[i]]`, which lie between `lows[i]` and `highs[i]`."""
-
-    points: Array  # X[order]
-    order: Array
-    starts: Array
-    ends: Array
-    lows: Array  # (nodes, coordinates), of X's type
-    highs: Array
-
-
-def build_tree(X: Array, leaf_size: int = 32) -> KDTree:
-    """The tree of X's finite rows. A leaf holds at most `leaf_size`, a multiple of 16, of them."""
-    order, starts, ends, lows, highs = arrange(X, leaf_size)
-    return KDTree(X.take(order, axis=0), order, starts, ends, lows, highs)
-
-
 def arrange(X: Array, leaf_size: int) -> tuple[Array, Array, Array, Array, Array]:
-    """All of `build_tree` but the copy of the points."""
+    """The tree of X's finite rows, as order, starts, ends, lows and highs.
+
+    Node i holds the rows `order[starts[i]:ends[i]]`, which lie between `lows[i]` and `highs[i]`.
+    A leaf holds at most `leaf_size`, a multiple of 16, of them.
+    """
     X = read_only(np.ascontiguousarray(X))
     depth = ((len(X) - 1) // max(leaf_size - leaf_size % BLOCK, 2 * BLOCK)).bit_length()
     starts, ends = _node_ranges(len(X), depth)

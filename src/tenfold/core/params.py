@@ -78,6 +78,14 @@ SHARE = number(0, 1, "(]")
 ARRAY = Rule(lambda x: np.ndim(x) == 1, "a list or an array")
 SEED = NONE | integer(0, 2**32 - 1) | instance(np.random.RandomState, "a RandomState")
 N_JOBS = NONE | Rule(lambda x: isinstance(x, Integral) and x != 0, "a non-zero integer")
+CV = (
+    NONE
+    | integer(2)
+    | Rule(
+        lambda x: not isinstance(x, str) and (hasattr(x, "split") or hasattr(x, "__iter__")),
+        "a splitter, or pairs of training and test rows",
+    )
+)
 CLASS_WEIGHT = one_of(None, "balanced") | instance(dict, "a dict of class to weight")
 
 

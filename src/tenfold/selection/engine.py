@@ -29,14 +29,6 @@ from tenfold.selection.trials import Job, Outcome, run_trial
 
 ESTIMATOR = rules.Rule(lambda x: hasattr(x, "fit"), "an estimator with a `fit` method")
 ERROR_SCORE = rules.one_of("raise") | rules.instance(Real, "a number")
-CV = (
-    rules.NONE
-    | rules.integer(2)
-    | rules.Rule(
-        lambda x: not isinstance(x, str) and (hasattr(x, "split") or hasattr(x, "__iter__")),
-        "a splitter, or pairs of training and test rows",
-    )
-)
 _UNITS_PER_THREAD = 4
 
 

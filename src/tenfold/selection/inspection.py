@@ -27,7 +27,9 @@ class _Variants:
         self.is_frame = hasattr(X, "columns")
         check_indices(X)
         self.X: Any = X if self.is_frame else X.toarray() if sparse.issparse(X) else np.asarray(X)
-        values = self.X
+        # Writing into an array is far quicker than replacing a pandas frame's column.
+        self._wraps = hasattr(X, "iloc") and set(X.dtypes) in ({np.dtype("f4")}, {np.dtype("f8")})
+        self._values = values = X.to_numpy() if self._wraps else self.X
         if len(self.X.shape) != 2:
             raise ValueError(f"X must have rows and columns; its shape is {self.X.shape}.")
         self._copies = Spares(
@@ -35,24 +37,27 @@ class _Variants:
         )
 
     def column(self, index: int) -> Any:
-        return self.X.iloc[:, index] if hasattr(self.X, "iloc") else self.X[:, index]
+        return getattr(self._values, "iloc", self._values)[:, index]
 
     def call(self, function: Any, columns: dict[int, Any]) -> Any:
         """`function` of X with these columns, each a series like the original or an array."""
-        X = self.X
+        X = self._values
         if hasattr(X, "iloc"):
             X = X.copy(deep=False)
             for index, column in columns.items():
                 X.isetitem(index, getattr(column, "array", column))
             return function(X)
-        if self.is_frame:
+        if self.is_frame and not self._wraps:
             return function(
                 X.with_columns(**{X.columns[i]: column for i, column in columns.items()})
             )
         copy = self._copies.take()
         for index, column in columns.items():
             copy[:, index] = column
-        result = function(copy)
+        frame = self.X
+        result = function(
+            type(frame)(copy, frame.index, frame.columns, copy=False) if self._wraps else copy
+        )
         copy[:, list(columns)] = X[:, list(columns)]
         self._copies.give_back(copy)
         return result

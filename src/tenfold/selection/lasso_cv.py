@@ -20,7 +20,6 @@ from tenfold.learners.linear.lasso_solver import (
 )
 from tenfold.learners.linear.regression import SquaredErrorRegressor
 from tenfold.native.threads import parallel_map, serial_blas, thread_limit
-from tenfold.selection.engine import CV
 from tenfold.selection.folds import Fold
 from tenfold.selection.penalty_search import folds_of
 
@@ -58,7 +57,7 @@ class LassoCV(SquaredErrorRegressor):
     _rules: ClassVar = {
         **DESCENT_RULES,
         **GRID_RULES,
-        "cv": CV,
+        "cv": params.CV,
         "verbose": params.integer(0),
         "n_jobs": params.N_JOBS,
     }

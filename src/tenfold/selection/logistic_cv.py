@@ -14,7 +14,6 @@ from tenfold.core.shards import take
 from tenfold.learners.linear.logistic import LogisticModel, LogisticRegression
 from tenfold.learners.linear.penalised import PenalisedLoss
 from tenfold.native.threads import serial_blas, thread_limit
-from tenfold.selection.engine import CV
 from tenfold.selection.folds import Fold, map_folds, take_rows
 from tenfold.selection.penalty_search import folds_of, weighted_score
 from tenfold.selection.scorers import ONE_SCORING, Scorer, scorers_for
@@ -57,7 +56,7 @@ class LogisticRegressionCV(LogisticModel):
     _rules: ClassVar = LogisticModel._rules | {
         "Cs": params.integer(1) | params.list_of(params.number(0, ends="(]")),
         "l1_ratios": params.one_of("warn", None) | params.list_of(params.number(0, 1, "[]")),
-        "cv": CV,
+        "cv": params.CV,
         "scoring": ONE_SCORING,
         "refit": params.FLAG,
         "use_legacy_attributes": params.FLAG | params.one_of("warn"),

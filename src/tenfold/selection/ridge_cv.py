@@ -12,7 +12,6 @@ from tenfold.core.shards import take
 from tenfold.learners.linear.least_squares import LeastSquares
 from tenfold.learners.linear.regression import PENALTIES, Ridge, SquaredErrorRegressor
 from tenfold.native.threads import serial_blas
-from tenfold.selection.engine import CV
 from tenfold.selection.folds import Fold, map_folds, take_rows
 from tenfold.selection.penalty_search import folds_of, weighted_score
 from tenfold.selection.scorers import ONE_SCORING, scorers_for
@@ -51,7 +50,7 @@ class RidgeCV(MultiOutputMixin, SquaredErrorRegressor):
         "alphas": params.NON_NEGATIVE | PENALTIES,
         "fit_intercept": params.FLAG,
         "scoring": ONE_SCORING,
-        "cv": CV,
+        "cv": params.CV,
         "gcv_mode": params.one_of(None, "auto", "svd", "eigen"),
         "store_cv_results": params.FLAG,
         "alpha_per_target": params.FLAG,

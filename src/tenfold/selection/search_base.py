@@ -17,7 +17,7 @@ from tenfold.core.checks import check_fitted, refuse_dask
 from tenfold.core.wording import counted, listing
 from tenfold.native.threads import thread_limit
 from tenfold.selection.branches import Candidate
-from tenfold.selection.engine import CV, ERROR_SCORE, ESTIMATOR, Validation, tabulate
+from tenfold.selection.engine import ERROR_SCORE, ESTIMATOR, Validation, tabulate
 from tenfold.selection.scorers import ONE_SCORING, SCORING, scorers_for
 from tenfold.selection.search_results import metric_names, summarise
 
@@ -47,7 +47,7 @@ class BaseSearch(MetaEstimatorMixin, BaseEstimator):
         "n_jobs": rules.N_JOBS,
         "refit": rules.FLAG
         | rules.Rule(lambda x: isinstance(x, str) or callable(x), "a scorer's name or a callable"),
-        "cv": CV,
+        "cv": rules.CV,
         "verbose": rules.integer(0),
         "pre_dispatch": rules.NONE | rules.instance((Integral, str), "an integer or a string"),
         "error_score": ERROR_SCORE,

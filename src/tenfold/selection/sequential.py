@@ -12,7 +12,7 @@ from tenfold.core import params as rules
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_fitted, refuse_dask
 from tenfold.core.stored import check_indices
-from tenfold.selection.engine import CV, ESTIMATOR, Validation, tabulate
+from tenfold.selection.engine import ESTIMATOR, Validation, tabulate
 from tenfold.selection.folds import Split
 from tenfold.selection.scorers import ONE_SCORING
 from tenfold.selection.search_results import ranks
@@ -46,7 +46,7 @@ class SequentialFeatureSelector(Selector, MetaEstimatorMixin, BaseEstimator):
         "tol": rules.NONE | rules.number(-np.inf, ends="()"),
         "direction": rules.one_of("forward", "backward"),
         "scoring": ONE_SCORING,
-        "cv": CV,
+        "cv": rules.CV,
         "n_jobs": rules.N_JOBS,
     }
 

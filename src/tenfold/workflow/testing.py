@@ -14,11 +14,12 @@ from tenfold.table.options import ReadOptions
 from tenfold.table.spreading import Spread
 from tenfold.table.types import Format, Table
 from tenfold.workflow.decision import describe_decision
+from tenfold.workflow.intervals import interval
 from tenfold.workflow.large import refuse_without_cluster
 from tenfold.workflow.model import Model
 from tenfold.workflow.roles import Roles
 from tenfold.workflow.rows import LabelledRows, widen
-from tenfold.workflow.scoring import METRICS, Metric, Outcome, interval
+from tenfold.workflow.scoring import METRICS, Metric, Outcome
 from tenfold.workflow.target import check_finite
 
 _OF_FLAGS = ("f1", "precision", "recall")

@@ -19,6 +19,9 @@ from tenfold.learners.cluster.dendrogram import Merges, flat_labels, linkage_mat
 from tenfold.learners.cluster.single import single
 from tenfold.learners.cluster.ward import ward
 
+# Up to here, holding all the distances is the quicker way for Ward linkage too.
+_FEW_ROWS = 120
+
 
 class AgglomerativeClustering(ClusterMixin, BaseEstimator):
     """Starts with each row alone, and merges the two nearest clusters until one is left.
@@ -140,12 +143,12 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
             raise InputError("A row of zeros has no cosine distance. Drop it, or change `metric`.")
 
     def _merges(self, X: Array) -> Merges:
-        if self.linkage == "ward":
+        if self.linkage == "ward" and len(X) > _FEW_ROWS:
             return ward(X)
         pairwise = Pairwise(X, self.metric)
         if self.linkage == "single":
             return single(pairwise)
-        return by_chain(pairwise, average=self.linkage == "average")
+        return by_chain(pairwise, self.linkage)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

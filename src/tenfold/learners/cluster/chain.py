@@ -1,8 +1,8 @@
-"""Complete and average linkage, from the distances between all pairs of rows.
+"""Linkage from the distances between all pairs of rows.
 
 A chain runs from a cluster to its nearest, and on to that one's nearest, until two are each
 other's. Those merge, and the rest of the chain stays valid. The merged cluster's distance to
-another is the larger of its parts', or their mean weighted by size.
+another follows from its parts': the larger, their mean weighted by size, or Ward's rule.
 """
 
 import numpy as np
@@ -17,10 +17,12 @@ from tenfold.native.threads import parallel_map, stop_if_abandoned
 # Distances that one call may read before Ctrl-C is heard.
 _MOST_READS = 1 << 24
 _AHEAD = 24
+_LINKAGES = ("complete", "average", "ward")
+_COMPLETE, _AVERAGE = range(2)
 
 
-def by_chain(pairwise: Pairwise, *, average: bool) -> Merges:
-    n_rows = pairwise.count
+def by_chain(pairwise: Pairwise, linkage: str) -> Merges:
+    n_rows, rule = pairwise.count, _LINKAGES.index(linkage)
     alive = np.arange(n_rows)
     # The distance between i < j is at offset[i] + j.
     offset = alive * (2 * n_rows - alive - 3) // 2 - 1
@@ -31,7 +33,7 @@ def by_chain(pairwise: Pairwise, *, average: bool) -> Merges:
     for start in range(0, n_rows - 1, step):
         stop_if_abandoned()
         some = tuple(part[start : start + step] for part in merges)
-        length = _follow(table, average, alive[: n_rows - start], size, chain, length, some)
+        length = _follow(table, rule, alive[: n_rows - start], size, chain, length, some)
     return merges
 
 
@@ -41,8 +43,7 @@ def _upper_triangle(pairwise: Pairwise, offset: Array) -> Array:
 
     def run(start: int) -> None:
         rows = np.arange(start, min(start + pairwise.block_rows, n_rows))
-        for row, distances in enumerate(pairwise.block(rows, start), start):
-            triangle[offset[row] + row + 1 : offset[row] + n_rows] = distances[row + 1 - start :]
+        _store(np.ascontiguousarray(pairwise.block(rows, start)), start, offset, triangle)
 
     parallel_map(run, range(0, n_rows, pairwise.block_rows))
     return triangle
@@ -67,11 +68,37 @@ def _nearest(table: tuple, alive: Array, tip: int, previous: int) -> tuple[int, 
 
 
 @inline
-def _absorb(table: tuple, average: bool, alive: Array, size: Array, kept: int, gone: int) -> None:
+def _to_union(
+    rule: int, a: float, b: float, between: float, sizes: tuple[float, float], own: float
+) -> float:
+    """Lance and Williams: a cluster's distance to the union of two, from those to each."""
+    if rule == _COMPLETE:
+        return max(a, b)
+    total = sizes[0] + sizes[1]
+    if rule == _AVERAGE:
+        return a + sizes[1] / total * (b - a)
+    squares = (sizes[0] + own) * a * a + (sizes[1] + own) * b * b - own * between * between
+    return max(np.sqrt(squares / (total + own)), between)
+
+
+@kernel
+def _store(distances: Array, start: int, offset: Array, triangle: Array) -> None:
+    """Rows from `start` on, against the points from `start` on."""
+    for row in range(len(distances)):
+        values, target = (
+            distances[row, row + 1 :],
+            triangle[offset[start + row] + start + row + 1 :],
+        )
+        for other in range(len(values)):
+            target[other] = values[other]
+
+
+@inline
+def _absorb(table: tuple, rule: int, alive: Array, size: Array, kept: int, gone: int) -> None:
     """Update the distances to `kept`, and close the gap that `gone` leaves among the living."""
     triangle, offset = table
+    sizes, between, count = (size[kept], size[gone]), triangle[_place(offset, kept, gone)], 0
     size[kept] += size[gone]
-    share, count = size[gone] / size[kept], 0
     for at in range(len(alive)):
         ahead, other = alive[unsigned(min(at + _AHEAD, len(alive) - 1))], alive[at]
         prefetch(triangle, _place(offset, kept, ahead))
@@ -81,12 +108,12 @@ def _absorb(table: tuple, average: bool, alive: Array, size: Array, kept: int, g
         if other != gone and other != kept:
             place = _place(offset, kept, other)
             a, b = triangle[place], triangle[_place(offset, gone, other)]
-            triangle[place] = a + share * (b - a) if average else max(a, b)
+            triangle[place] = _to_union(rule, a, b, between, sizes, size[other])
 
 
 @kernel
 def _follow(
-    table: tuple, average: bool, alive: Array, size: Array, chain: Array, length: int, merges: tuple
+    table: tuple, rule: int, alive: Array, size: Array, chain: Array, length: int, merges: tuple
 ) -> int:
     """Fill `merges`, and return the length of the chain that is left."""
     left, right, height = merges
@@ -103,6 +130,6 @@ def _follow(
             length += 1
         length -= 2
         left[merge], right[merge], height[merge] = tip, nearest, least
-        _absorb(table, average, alive, size, max(tip, nearest), min(tip, nearest))
+        _absorb(table, rule, alive, size, max(tip, nearest), min(tip, nearest))
         alive = alive[:-1]
     return length

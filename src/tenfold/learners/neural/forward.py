@@ -19,11 +19,17 @@ _LEAST_WORK, _MOST_WORK = 4e6, 2e9
 def dense_rows(X: Matrix, rows: Array, dtype: np.dtype) -> tuple[Array, Array]:
     """A read-only C array that holds these rows, and their positions in it."""
     if not (isinstance(X, np.ndarray) and X.flags.c_contiguous and X.dtype == dtype):
-        chosen = X[rows] if isinstance(X, np.ndarray) else X[rows].toarray()
+        chosen = _chosen(X, rows) if isinstance(X, np.ndarray) else X[rows].toarray()
         X, rows = np.ascontiguousarray(chosen, dtype), np.arange(len(rows))
     view = X.view()
     view.setflags(write=False)
     return view, rows
+
+
+def _chosen(X: Matrix, rows: Array) -> Matrix:
+    if len(rows) > 1 and (rows[1:] != rows[:-1] + 1).any():
+        return X[rows]
+    return X if len(rows) == X.shape[0] else X[rows[0] : rows[-1] + 1]
 
 
 def forward(weights: Weights, activation: str, X: Matrix, rows: Array, depth: int) -> Array:
@@ -46,8 +52,7 @@ def forward(weights: Weights, activation: str, X: Matrix, rows: Array, depth: in
         own, at = spares.take(), slice(*bounds)
         inputs, places = X, rows[at]
         if is_sparse:
-            is_whole = np.array_equal(places, np.arange(X.shape[0]))
-            inputs, places = (X if is_whole else X[places]) @ first, np.arange(len(places))
+            inputs, places = _chosen(X, places) @ first, np.arange(len(places))
         masks = np.empty(_ROWS_AT_A_TIME, np.int64)
         passes.predict(own, kind, depth, *dense_rows(inputs, places, dtype), out[at], masks)
         spares.give_back(own)

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, Self
@@ -18,6 +17,7 @@ from tenfold.core.checks import check_fitted, check_target, check_weights, draw_
 from tenfold.core.folds import deal_folds
 from tenfold.core.labels import class_factors, encode_classes
 from tenfold.learners.base import Classifier
+from tenfold.learners.linear.base import refuse_one_class
 from tenfold.learners.svm.base import BaseSVM
 from tenfold.learners.svm.dual import NotSeparableError, Problem, Solution
 from tenfold.learners.svm.probabilities import couple, votes_of
@@ -123,12 +123,7 @@ class SVC(Classifier, BaseSVM):
         "decision_function_shape": params.one_of("ovr", "ovo"),
         "break_ties": params.FLAG,
         "random_state": params.SEED,
-        "cv": params.NONE
-        | params.integer(2)
-        | params.Rule(
-            lambda x: not isinstance(x, str) and (hasattr(x, "split") or isinstance(x, Iterable)),
-            "a splitter or a list of folds",
-        ),
+        "cv": params.CV,
     }
 
     def decision_function(self, X: ArrayLike) -> Array:
@@ -190,8 +185,7 @@ class SVC(Classifier, BaseSVM):
         weight = np.ones(n_rows) if weight is None else weight
         self.class_weight_ = class_factors(self.class_weight, self.classes_, codes, None)
         totals = np.bincount(codes, weight) * self.class_weight_
-        if len(totals) < 2:
-            raise ValueError("SVC needs rows of at least 2 classes, but y holds 1 class.")
+        refuse_one_class(self, self.classes_)
         if not totals.all():
             raise ValueError(
                 f"Every row of the class {self.classes_.tolist()[totals.argmin()]!r} has a weight "

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from tenfold.core.arrays import Array
+from tenfold.native.jit import kernel
 
 _LEAST_PROBABILITY = 1e-7
 _BLOCK_CELLS = 1 << 20
@@ -11,14 +12,23 @@ _BLOCK_CELLS = 1 << 20
 
 def votes_of(scores: Array, n_classes: int) -> tuple[Array, Array]:
     """Each class's wins, and the sum of its scores. A positive score favours a pair's first."""
-    votes, sums = np.zeros((2, n_classes, len(scores)))
-    for first, second, score in zip(*np.triu_indices(n_classes, 1), scores.T, strict=True):
-        wins = score > 0
-        votes[first] += wins
-        votes[second] += ~wins
-        sums[first] += score
-        sums[second] -= score
-    return votes.T, sums.T
+    if scores.shape[1] != n_classes * (n_classes - 1) // 2:
+        raise ValueError(f"{scores.shape[1]} scores are not one for each pair of {n_classes}.")
+    votes, sums = np.zeros((2, len(scores), n_classes))
+    _vote(np.ascontiguousarray(scores, np.float64), votes, sums)
+    return votes, sums
+
+
+@kernel
+def _vote(scores: Array, votes: Array, sums: Array) -> None:
+    for row in range(len(scores)):
+        pair = 0
+        for first in range(votes.shape[1]):
+            for second in range(first + 1, votes.shape[1]):
+                score, pair = scores[row, pair], pair + 1
+                votes[row, first if score > 0 else second] += 1
+                sums[row, first] += score
+                sums[row, second] -= score
 
 
 def couple(log_odds: Array, n_classes: int) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from tenfold.core.arrays import Array, Matrix, read_only
 from tenfold.core.shards import Partitioned, row_ranges
 from tenfold.learners.trees.layout import LARGEST
-from tenfold.native.jit import kernel, unsigned
+from tenfold.native.jit import inline, kernel, unsigned
 from tenfold.native.threads import parallel_map
 
 MAX_BINS = 255
@@ -80,23 +80,38 @@ def _gather_columns(X: Array, rows: Array, first: int, values: Array) -> None:
 
 @kernel
 def _place_edges(sorted_columns: Array, max_bins: int, table: Array) -> None:
-    """Edges halfway between values, each bin taking an even share of the rows that remain."""
     for column in range(len(sorted_columns)):
         values = sorted_columns[column]
         n_values = len(values)
         while n_values > 0 and values[n_values - 1] != values[n_values - 1]:
             n_values -= 1
-        gaps_left = 0
+        gaps_left, n_edges, bin_start = count_gaps(values[:n_values]), 0, 0
         for position in range(1, n_values):
-            gaps_left += values[position] > values[position - 1]
-        n_edges, bin_start = 0, 0
-        for position in range(1, n_values):
-            below, above = values[position - 1], values[position]
-            if above > below:
-                bins_left = max_bins - n_edges
-                full = (position - bin_start) * bins_left >= n_values - bin_start
-                if full or gaps_left < bins_left:
-                    middle = below / 2 + above / 2
-                    table[column, 1 + n_edges] = middle if below <= middle < above else below
+            if values[position] > values[position - 1]:
+                if bin_is_full(
+                    position - bin_start, n_values - bin_start, gaps_left, max_bins - n_edges
+                ):
+                    table[column, 1 + n_edges] = halfway(values[position - 1], values[position])
                     n_edges, bin_start = n_edges + 1, position
                 gaps_left -= 1
+
+
+@inline
+def count_gaps(ordered: Array) -> int:
+    count = 0
+    for position in range(1, len(ordered)):
+        count += ordered[position] > ordered[position - 1]
+    return count
+
+
+@inline
+def bin_is_full(n_rows: int, rows_left: int, gaps_left: int, bins_left: int) -> bool:
+    """It has an even share of the rows that remain, or every value left can have its own."""
+    return n_rows * bins_left >= rows_left or gaps_left < bins_left
+
+
+@inline
+def halfway(below: float, above: float) -> float:
+    """A cut that parts the two, even where they are neighbours or huge."""
+    middle = below / 2 + above / 2
+    return middle if below <= middle < above else below

@@ -6,6 +6,7 @@ import numpy as np
 
 from tenfold.core.arrays import Array
 from tenfold.core.shards import row_ranges
+from tenfold.learners.trees.edges import bin_is_full, count_gaps
 from tenfold.learners.trees.layout import LARGEST
 from tenfold.native.jit import kernel, unsigned
 from tenfold.native.threads import parallel_map
@@ -59,15 +60,11 @@ class Coded(NamedTuple):
 
 @kernel
 def _rank(ordered: Array, rows: Array, limit: int, codes: Array) -> int:
-    """Each code takes an even share of the rows that remain. Returns the number of codes."""
-    gaps_left = 0
-    for position in range(1, len(ordered)):
-        gaps_left += ordered[position] > ordered[position - 1]
-    code, start = 1, 0
+    """Give each row its bin's code. Returns the number of codes."""
+    gaps_left, code, start = count_gaps(ordered), 1, 0
     for position in range(len(ordered)):
         if position > 0 and ordered[position] > ordered[position - 1]:
-            codes_left = limit - code + 1
-            if gaps_left < codes_left or (position - start) * codes_left >= len(ordered) - start:
+            if bin_is_full(position - start, len(ordered) - start, gaps_left, limit - code + 1):
                 code, start = code + 1, position
             gaps_left -= 1
         codes[unsigned(rows[position])] = code

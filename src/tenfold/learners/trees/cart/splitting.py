@@ -28,6 +28,7 @@ from tenfold.learners.trees.cart.records import (
     Totals,
     Work,
 )
+from tenfold.learners.trees.edges import halfway
 from tenfold.learners.trees.layout import LARGEST
 from tenfold.native.elementary import random_bits
 from tenfold.native.jit import inline, signed, stage, unsigned
@@ -203,8 +204,7 @@ def _midpoint(
             value = value_at(coded, rows[index], feature)
             below = value if keys[index] == left_key and value > below else below
             above = value if keys[index] == right_key and value < above else above
-    middle = below / 2 + above / 2
-    return LARGEST if above == np.inf else middle if below <= middle < above else below
+    return LARGEST if above == np.inf else halfway(below, above)
 
 
 @inline

@@ -1,4 +1,4 @@
-"""LinearDiscriminantAnalysis and QuadraticDiscriminantAnalysis."""
+"""Normal classes that share one covariance."""
 
 from typing import Any, ClassVar
 
@@ -8,12 +8,9 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from tenfold.core import params
 from tenfold.core.arrays import Array
-from tenfold.core.checks import check_features, check_fitted, refuse_non_finite
-from tenfold.core.derived import derived
-from tenfold.core.scatter import block_length, centred_product
-from tenfold.core.shards import Rows, row_ranges
+from tenfold.core.checks import check_features, check_fitted
+from tenfold.core.scatter import centred_product
 from tenfold.learners.bayes.covariances import (
-    ROUNDING,
     Covariances,
     inverse_root,
     spreads_or_one,
@@ -21,8 +18,7 @@ from tenfold.learners.bayes.covariances import (
 )
 from tenfold.learners.bayes.normal_classes import NormalClasses
 from tenfold.learners.linear.design import linear_scores
-from tenfold.learners.principal.solvers import all_axes, stable_signs
-from tenfold.native.threads import parallel_map, serial_blas
+from tenfold.learners.principal.solvers import stable_signs
 
 
 class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NormalClasses):
@@ -152,114 +148,6 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
     @property
     def _n_features_out(self) -> int:
         return min(len(self.explained_variance_ratio_), self.scalings_.shape[1])
-
-
-class QuadraticDiscriminantAnalysis(NormalClasses):
-    """Normal classes, each with its own covariance Σ:
-
-        log p(x | class) = -½ [(x - μ)ᵀΣ⁻¹(x - μ) + log det 2πΣ]
-
-    Parameters
-    ----------
-    reg_param : float from 0 to 1, default=0
-        Σ becomes (1 - reg_param) Σ + reg_param I. Collinear columns, and classes with fewer rows
-        than columns, need this or `shrinkage`.
-    tol : float, default=1e-4
-        A class is refused if its variance in some direction is at most this, and the other
-        columns also explain all but this share of one column's variance.
-    store_covariance : bool, default=False
-    shrinkage, priors, covariance_estimator
-        As in `LinearDiscriminantAnalysis`.
-    solver
-        A hint, with no effect on the model.
-
-    Attributes
-    ----------
-    classes_, priors_, means_
-    rotations_, scalings_, covariance_ : lists with each class's axes, variances along them, and Σ
-    """
-
-    _rules: ClassVar = NormalClasses._rules | {
-        "solver": params.one_of("svd", "eigen"),
-        "reg_param": params.number(0, 1, "[]"),
-    }
-
-    def __init__(
-        self,
-        *,
-        solver: str = "svd",
-        shrinkage: float | str | None = None,
-        priors: ArrayLike | None = None,
-        reg_param: float = 0.0,
-        store_covariance: bool = False,
-        tol: float = 1e-4,
-        covariance_estimator: Any = None,
-    ) -> None:
-        self.solver = solver
-        self.shrinkage = shrinkage
-        self.priors = priors
-        self.reg_param = reg_param
-        self.store_covariance = store_covariance
-        self.tol = tol
-        self.covariance_estimator = covariance_estimator
-
-    def decision_function(self, X: ArrayLike) -> Array:
-        """The log odds of `classes_[1]`, or with more classes the joint log density without 2π."""
-        joint = self.predict_joint_log_proba(X)
-        if len(self.classes_) == 2:
-            return joint[:, 1] - joint[:, 0]
-        return joint + self.n_features_in_ * np.log(2 * np.pi) / 2
-
-    def _learn(self, covariances: Covariances, classes: Array) -> None:
-        covariances.refuse_too_many(2 * len(classes) + 4)
-
-        def describe(k: int) -> tuple[Array, Array, Array | None, bool]:
-            covariance = (1 - self.reg_param) * covariances.of_class(k)
-            covariance[np.diag_indices_from(covariance)] += self.reg_param
-            variances, axes = all_axes(covariance)
-            stored = covariance if self.store_covariance else None
-            return variances, axes.T.copy(), stored, self._invertible(covariance, variances, axes)
-
-        described = parallel_map(describe, range(len(classes)))
-        self.scalings_, self.rotations_, matrices, usable = map(list, zip(*described, strict=True))
-        if not all(usable):
-            k = usable.index(False)
-            raise np.linalg.LinAlgError(
-                f"The covariance matrix of class {classes[k]} is not full rank: in its "
-                f"{covariances.sizes[k]:.0f} rows, some of the {self.means_.shape[1]} columns are "
-                "constant or follow from the others. Raise reg_param, say to 0.01."
-            )
-        if self.store_covariance:
-            self.covariance_ = matrices
-
-    def _invertible(self, covariance: Array, variances: Array, axes: Array) -> bool:
-        with np.errstate(all="ignore"):
-            unexplained = 1 / (covariance.diagonal() * (1 / variances @ axes**2))
-        least = max(ROUNDING, self.tol if variances[-1] <= self.tol else 0)
-        return bool(covariance.diagonal().all() and (unexplained > least).all())
-
-    def _log_likelihoods(self, X: ArrayLike) -> Array:
-        matrix = check_features(self, X, reset=False)
-        precisions, peaks = derived(self, _precisions_and_peaks, *self.scalings_)
-        distances = np.empty((len(matrix), len(self.means_)))
-
-        def fill(span: tuple[int, int]) -> None:
-            for block in Rows(matrix, *span, None, None).blocks(block_length(matrix.shape[1])):
-                for k, mean in enumerate(self.means_):
-                    along = (block.features - mean) @ self.rotations_[k]
-                    distances[block.start : block.stop, k] = np.square(along, along) @ precisions[k]
-
-        with serial_blas, np.errstate(invalid="ignore", over="ignore"):
-            parallel_map(fill, row_ranges(len(matrix), self.means_.size))
-            refuse_non_finite(matrix, distances.sum())
-        distances *= -0.5
-        distances += peaks
-        return distances
-
-
-def _precisions_and_peaks(*variances: Array) -> tuple[Array, Array]:
-    stacked = np.array(variances)
-    return 1 / stacked, -np.log(2 * np.pi * stacked).sum(axis=1) / 2
 
 
 def _linear_terms(means: Array, whitener: Array) -> tuple[Array, Array]:
