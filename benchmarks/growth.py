@@ -36,7 +36,7 @@ def main():
     subjects = sorted(SUBJECTS, key=largest.get)
     small, large = ([cost(s, largest[s] // share) for s in subjects] for share in (10, 1))
     print(
-        "| Subject | Rows | Seconds | Time grew | MB | Memory grew | |\n|---|--:|--:|--:|--:|--:|---|"
+        "| Subject | Rows | Seconds | Time grew | MB | Memory grew | |\n|---" + "|--:" * 5 + "|---|"
     )
     for subject, before, after in zip(subjects, small, large, strict=True):
         time, memory = after[0] / before[0], after[1] / before[1]

@@ -44,8 +44,7 @@ def compared(folder):
         if (reference := peers.get("scikit-learn")) is None:
             continue
         if "failed" in ours:
-            print(f"Failed: {label}: {ours['failed']}")
-            continue
+            sys.exit(f"Tenfold failed on {label}: {ours['failed']}")
         error = reference.get("error", 0)
         for job in ours.keys() - {"error"}:
             seconds, fastest = min(

@@ -58,3 +58,14 @@ def test_the_adjusted_rand_score_by_hand():
     assert adjusted_rand_score([0, 0, 1, 1], [0, 1, 0, 1]) == -0.5
     with pytest.raises(ValueError, match="2 rows"):
         adjusted_rand_score([0, 1], [0])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("n_clusters", [2, 30, 200])
+def test_silhouettes_of_many_rows(metric, n_clusters, rng):
+    X, labels = rng.normal(size=(2500, 5)), (n_clusters * rng.random(2500) ** 3).astype(int)
+    np.testing.assert_allclose(
+        silhouette_samples(X, labels, metric=metric),
+        metrics.silhouette_samples(X, labels, metric=metric),
+        atol=1e-9,
+    )

@@ -10,10 +10,12 @@ from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix
 from tenfold.core.labels import encode_labels
 from tenfold.core.pairwise import METRIC, Pairwise
-from tenfold.core.shards import cut
+from tenfold.core.shards import Shards, cut
 from tenfold.core.stored import check_indices
 from tenfold.metrics.inputs import as_labels
 from tenfold.native.threads import parallel_map
+
+_FEW_CLUSTERS, _SHARDS = 32, 16
 
 
 def silhouette_samples(
@@ -108,8 +110,30 @@ def _silhouettes(X: Matrix, codes: Array, metric: Any, options: dict[str, Any]) 
         distances[rows - rows[0], rows] = 0
         scores[order[rows]] = _from_sums(np.add.reduceat(distances, starts, 1), own[rows], sizes)
 
-    parallel_map(run, cut(n_rows, -(-n_rows // pairwise.block_rows)))
+    blocks = cut(n_rows, -(-n_rows // pairwise.block_rows))
+    if pairwise.measure is None or len(sizes) > _FEW_CLUSTERS or len(blocks) < _SHARDS:
+        parallel_map(run, blocks)
+    else:
+        shards = Shards([blocks[first::_SHARDS] for first in range(_SHARDS)])
+        scores[order] = _from_sums(shards.sum(_mirrored_sums, pairwise, own, starts), own, sizes)
     return scores
+
+
+def _mirrored_sums(
+    blocks: list[tuple[int, int]], pairwise: Pairwise, own: Array, starts: Array
+) -> Array:
+    """Where all rows' sums can be held at once, each distance serves both of its ends."""
+    sums = np.zeros((len(own), len(starts)))
+    for start, stop in blocks:
+        distances = pairwise.block(np.arange(start, stop), start)
+        np.fill_diagonal(distances, 0)
+        first, last = own[start], own[stop - 1]
+        cuts = np.maximum(starts[first:] - start, 0)
+        sums[start:stop, first:] += np.add.reduceat(distances, cuts, 1)
+        to_later = np.split(distances[:, stop - start :], cuts[1 : last - first + 1])
+        for cluster, part in enumerate(to_later, first):
+            sums[stop:, cluster] += part.sum(axis=0)
+    return sums
 
 
 def _from_sums(sums: Array, own: Array, sizes: Array) -> Array:

@@ -41,7 +41,7 @@ class _Variants:
 
     def call(self, function: Any, columns: dict[int, Any]) -> Any:
         """`function` of X with these columns, each a series like the original or an array."""
-        X = self._values
+        X: Any = self._values
         if hasattr(X, "iloc"):
             X = X.copy(deep=False)
             for index, column in columns.items():

@@ -6,7 +6,7 @@ import numpy as np
 
 from tenfold.core.arrays import Array
 from tenfold.native.threads import parallel_map
-from tenfold.workflow.scoring import Metric, Outcome
+from tenfold.workflow.scoring import OF_LABELS, Metric, Outcome
 from tenfold.workflow.threshold import wilson
 
 _Z = 1.959964

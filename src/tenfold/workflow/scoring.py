@@ -1,4 +1,4 @@
-"""The workflow's metrics, and how sure a score is."""
+"""The workflow's metrics, and the choice between them."""
 
 import dataclasses
 import math

@@ -117,3 +117,15 @@ def test_the_path_equals_separate_fits(rng):
         np.testing.assert_allclose(
             probabilities, LogisticRegression(**params).fit(X, y).predict_proba(X), atol=1e-3
         )
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("C", [1e-3, 1, 1e4])
+def test_few_rows_of_many_unscaled_columns(n_classes, C, rng):
+    X = (rng.normal(size=(60, 300)) + 5) * 10 ** rng.uniform(-2, 2, 300)
+    y = np.arange(60) % n_classes
+    model = LogisticRegression(C=C, tol=1e-8).fit(X, y)
+    residuals = (model.predict_proba(X) - np.eye(n_classes)[y])[:, -len(model.coef_) :]
+    pull = -C * residuals.T @ (X - X.mean(axis=0))
+    np.testing.assert_allclose(model.coef_, pull, atol=1e-4 * abs(model.coef_).max())
+    assert abs(residuals.sum(axis=0)).max() < 1e-4 * abs(residuals).sum()

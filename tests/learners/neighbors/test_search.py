@@ -121,3 +121,15 @@ def test_what_cannot_be_answered_is_refused(rng):
         model.kneighbors([[0, 0]])
     with pytest.raises(InputError, match="memory"):
         NearestNeighbors(n_neighbors=900_000).fit(np.zeros((10**6, 1))).kneighbors()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_sparse_rows_within_a_wide_radius(metric, rng):
+    X = rng.normal(size=(900, 30)) * (rng.random((900, 30)) < 0.4)
+    X[1], X[2] = X[0], X[0] * (1 + 1e-9)
+    truth = cdist(X, X, metric.replace("manhattan", "cityblock"))
+    radius, rows = np.quantile(truth, 0.8) * (1 + 1e-9), sparse.csr_array(X)
+    distances, indices = NearestNeighbors(metric=metric).fit(rows).radius_neighbors(rows, radius)
+    for row in range(len(X)):
+        assert sorted(indices[row]) == np.flatnonzero(truth[row] <= radius).tolist()
+        np.testing.assert_allclose(distances[row], truth[row, indices[row]], 1e-12, 1e-15)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
+from tenfold.core.argmax import best_columns
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_features, check_fitted
 from tenfold.core.losses import log_loss_for
@@ -52,7 +53,7 @@ class LinearClassifier(Classifier):
     def predict(self, X: ArrayLike) -> Array:
         """The class with the highest score."""
         scores = self.decision_function(X)
-        return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
+        return self.classes_.take(scores > 0 if scores.ndim == 1 else best_columns(scores))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -101,6 +101,34 @@ class BlockCurvature:
         )
 
 
+class RowCurvature:
+    """`BlockCurvature` for few rows and more columns, through the products of the rows.
+
+    (λI + XᵀWX)⁻¹ = (I - XᵀR (λI + RXXᵀR)⁻¹ RX) / λ, where R² = W.
+    """
+
+    def __init__(self, sample: Sample, columns: Columns) -> None:
+        self.columns = columns
+        self.rows = np.vstack([X for X, _ in sample.blocks()]) - columns.centre
+        self.products = self.rows @ self.rows.T
+
+    def inverse(self, hessian: Array, penalty: float) -> Callable[[Array], Array]:
+        roots, totals = np.sqrt(hessian), self.columns.totals(hessian)
+        cores = roots[:, :, None] * self.products * roots[:, None]
+        diagonals = np.einsum("kii->ki", cores)
+        ridge = max(penalty, _DAMPING * diagonals.max())
+        diagonals += ridge
+        factors = [linalg.lapack.dpotrf(core.T, overwrite_a=True)[0] for core in cores]
+
+        def solve(gradient: Array) -> Array:
+            pulls = roots * (gradient[:, :-1] @ self.rows.T)
+            shares = [linalg.lapack.dpotrs(*pair)[0] for pair in zip(factors, pulls, strict=True)]
+            slopes = (gradient[:, :-1] - (roots * shares) @ self.rows) / ridge
+            return np.hstack([slopes, gradient[:, -1:] / totals])
+
+        return solve
+
+
 class FactorCurvature:
     """For many columns: their covariance as a few common factors plus a part of each one's own."""
 

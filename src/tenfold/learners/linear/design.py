@@ -13,6 +13,7 @@ from tenfold.native.threads import parallel_map, serial_blas
 # A block is used twice in a row, and must still be in the cache the second time.
 _BLOCK_CELLS = 1 << 18
 _FEWEST_BLOCK_ROWS = 512
+_RUN_ROWS = 256
 
 
 def block_rows(n_columns: int) -> int:
@@ -51,13 +52,22 @@ def linear_scores(X: Matrix, coef: Array, intercept: Array | float) -> Array:
     with np.errstate(invalid="ignore"):
         if len(ranges) <= 1:
             scores = X @ coef.T
-        else:
-            scores = np.empty((len(X), *coef.shape[:-1]), np.result_type(X, coef))
-            with serial_blas:
-                parallel_map(
-                    lambda rows: np.matmul(X[slice(*rows)], coef.T, out=scores[slice(*rows)]),
-                    ranges,
-                )
-        scores += intercept
-        refuse_non_finite(X, scores.sum())
+            scores += intercept
+            refuse_non_finite(X, scores.sum())
+            return scores
+        scores = np.empty((len(X), *coef.shape[:-1]), np.result_type(X, coef))
+        # NumPy is slow to add a short row to each of many, so the rows are taken as long runs.
+        row = np.broadcast_to(intercept, coef.shape[:-1] or 1)
+        run = np.tile(row, _RUN_ROWS).astype(scores.dtype)
+
+        def fill(span: tuple[int, int]) -> float:
+            flat = np.matmul(X[slice(*span)], coef.T, out=scores[slice(*span)]).ravel()
+            rest = len(flat) % len(run)
+            runs = flat[rest:].reshape(-1, len(run))
+            flat[:rest] += run[:rest]
+            runs += run
+            return flat.sum()
+
+        with serial_blas:
+            refuse_non_finite(X, parallel_map(fill, ranges))
     return scores

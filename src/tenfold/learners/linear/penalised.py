@@ -15,6 +15,7 @@ from tenfold.learners.linear.curvature import (
     Columns,
     Curvature,
     FactorCurvature,
+    RowCurvature,
     Sample,
 )
 from tenfold.learners.linear.design import float64_blocks
@@ -89,6 +90,10 @@ class PenalisedLoss:
     @functools.cached_property
     def _curvature(self) -> Curvature:
         columns = Columns(self.centre, self.spread, self.total_weight, self.fit_intercept)
+        (n_rows, n_columns), is_dense = self.X.shape, isinstance(self._sample.X, np.ndarray)
+        cost = n_rows**2 * (n_columns / 4 + n_rows * self.loss.n_outputs)
+        if is_dense and self.penalty and n_rows < n_columns and cost <= self._affordable:
+            return RowCurvature(self._sample, columns)
         return (BlockCurvature if self._affords_blocks else FactorCurvature)(self._sample, columns)
 
     @property
@@ -97,9 +102,13 @@ class PenalisedLoss:
         (n_rows, n_columns), n_outputs = self.X.shape, self.loss.n_outputs
         sample_rows = min(n_rows, self._block_sample_rows)
         cost = n_outputs * (sample_rows + n_columns) * n_columns**2
+        return cost <= self._affordable
+
+    @property
+    def _affordable(self) -> float:
         # A pass is bound by memory, and takes as long as this many multiplications.
-        one_pass = self.X.size * (32 + 9 * n_outputs) + _PASS_OVERHEAD
-        return cost <= _PASSES_PER_HESSIAN * one_pass
+        one_pass = self.X.size * (32 + 9 * self.loss.n_outputs) + _PASS_OVERHEAD
+        return _PASSES_PER_HESSIAN * one_pass
 
     @property
     def _block_sample_rows(self) -> int:

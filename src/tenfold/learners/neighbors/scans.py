@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from tenfold.core.arrays import Array, Matrix, read_only
-from tenfold.learners.neighbors.found import Found, keep, would_keep
+from tenfold.learners.neighbors.found import Found, bound, keep, would_keep
 from tenfold.learners.neighbors.measures import (
     COSINE,
     EUCLIDEAN,
@@ -45,17 +45,18 @@ class SparseIndex:
 
     def search(self, queries: Matrix, found: Found) -> None:
         points = self._rows, self._columns, self._sizes, np.zeros(self.shape[0])
-        _scan_sparse(self.measure.kind, *points, _stored(queries), self._sizes_of(queries), found)
+        # The most that rounding can add to an estimate, as a share of the two rows' sizes.
+        slack, kind = 8 * _EPSILON * (self.shape[1] + 4), self.measure.kind
+        _scan_sparse(kind, slack, *points, _stored(queries), self._sizes_of(queries), found)
 
     def _sizes_of(self, X: Matrix) -> Array:
-        """|x|, less the most that rounding can add to an estimate."""
         counts = np.diff(X.indptr)
         if self.measure.kind == COSINE:
             sizes = np.full(len(counts), 0.5)
         else:
             terms = abs(X.data.astype(np.float64)) ** self.measure.power
             sizes = np.bincount(np.arange(len(counts)).repeat(counts), terms, len(counts))
-        return sizes * (1 - 8 * _EPSILON * (self.shape[1] + 4))
+        return sizes
 
 
 class GivenIndex:
@@ -109,6 +110,7 @@ def _scan_given_pairs(queries: Stored, found: Found) -> None:
 @kernel
 def _scan_sparse(
     kind: int,
+    slack: float,
     rows: Stored,
     columns: Stored,
     sizes: Array,
@@ -121,10 +123,14 @@ def _scan_sparse(
         for at in range(queries[0][query], queries[0][query + 1]):
             _add_overlaps(kind, columns, queries[1][at], queries[2][at], overlaps)
         for index in range(len(sizes)):
-            least = query_sizes[query] + sizes[index] - overlaps[index]
-            overlaps[index] = 0
+            size = query_sizes[query] + sizes[index]
+            estimate, overlaps[index] = size - overlaps[index], 0
+            least, most = estimate - slack * size, estimate + slack * size
+            # Well within a radius, an estimate that has kept its digits will do.
+            if found.k == 0 and estimate > size / 16 and most < bound(found, query):
+                keep(found, query, estimate, index)
             # An estimate that has overflowed rules nothing out.
-            if would_keep(found, query, least if 0 < least < np.inf else 0.0, index):
+            elif would_keep(found, query, least if 0 < least < np.inf else 0.0, index):
                 _offer(found, query, _sparse_key(kind, queries, query, rows, index), index)
 
 

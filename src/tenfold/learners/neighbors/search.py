@@ -14,7 +14,7 @@ from tenfold.core.errors import InputError
 from tenfold.core.kd_tree import arrange
 from tenfold.core.memory import refuse_too_large
 from tenfold.core.stored import canonical
-from tenfold.learners.neighbors.found import for_nearest, for_within, put_nearest_first
+from tenfold.learners.neighbors.found import Found, for_nearest, for_within, put_nearest_first
 from tenfold.learners.neighbors.measures import COSINE, PRECOMPUTED, Measure, unit_rows
 from tenfold.learners.neighbors.scans import SPARSE_KINDS, GivenIndex, PlainIndex, SparseIndex
 from tenfold.learners.neighbors.screen import SCREEN_KINDS, ScreenIndex
@@ -28,7 +28,7 @@ Rows = slice | Array
 
 _BATCH_QUERIES, _BATCH_VALUES = 4096, 1 << 17
 _BATCH_COST, _COST_WORTH_A_THREAD = 1 << 27, 1 << 19
-_BATCH_PAIRS = 1 << 19
+_BATCH_PAIRS, _FILL = 1 << 19, 0.6
 # A tree with more values than this is out of the cache, unless queries come in order of place.
 _CACHED_VALUES = 1 << 16
 
@@ -109,22 +109,32 @@ def each_within(
     limit, n_rows = index.measure.key_beyond(radius), index.shape[0]
     positions = np.arange(queries.shape[0])
 
-    def answer(rows: Array) -> None:
-        stop_if_abandoned()
-        room = min(len(rows) * n_rows, max(n_rows, _BATCH_PAIRS))
-        found = for_within(limit, room)
-        index.search(_batch(index, queries, rows), found)
-        if (count := int(found.total[0])) > room:
-            for part in np.array_split(rows, min(len(rows), 2 * count // room)):
-                answer(part)
-            return
-        distances = index.measure.distances(found.keys[: count + 1])
-        inside = 1 + np.flatnonzero(distances[1:] <= radius)
-        inside = inside[np.argsort(found.owners[inside], kind="stable")]
-        counts = np.bincount(found.owners[inside], minlength=len(rows))
-        take(rows, Pairs(counts, distances[inside], found.indices[inside]))
+    def answer(waiting: Array) -> None:
+        # However many neighbours they have, this many rows' will fit.
+        size = max(1, _BATCH_PAIRS // n_rows)
+        while len(rows := waiting[:size]):
+            stop_if_abandoned()
+            room = min(len(rows) * n_rows, max(n_rows, _BATCH_PAIRS))
+            found = for_within(limit, room)
+            index.search(_batch(index, queries, rows), found)
+            count = int(found.total[0])
+            size = max(1, int(_FILL * _BATCH_PAIRS * len(rows) / (count + 1)))
+            if count <= room:
+                take(rows, _pairs(found, count, index.measure, radius, len(rows)))
+                waiting = waiting[len(rows) :]
 
     parallel_map(answer, [positions[rows] for rows in _batches(index, queries, 256)])
+
+
+def _pairs(found: Found, count: int, measure: Measure, radius: float, n_queries: int) -> Pairs:
+    distances, owners = measure.distances(found.keys[1 : count + 1]), found.owners[1 : count + 1]
+    inside: Rows = (
+        slice(count) if (distances <= radius).all() else np.flatnonzero(distances <= radius)
+    )
+    if (owners[1:] < owners[:-1]).any():
+        inside = np.arange(count)[inside][np.argsort(owners[inside], kind="stable")]
+    counts = np.bincount(owners[inside], minlength=n_queries)
+    return Pairs(counts, distances[inside], found.indices[1:][inside])
 
 
 def _batches(index: Index, queries: Matrix, k: int) -> list[Rows]:

@@ -9,6 +9,7 @@ from sklearn.base import MultiOutputMixin
 from sklearn.utils.metaestimators import available_if
 
 from tenfold.core import params
+from tenfold.core.argmax import best_columns
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_target
 from tenfold.core.labels import declared_classes, encode_classes, positions_of
@@ -132,7 +133,7 @@ class MLPClassifier(Classifier, BaseNetwork):
 
 
 def _likeliest(raw: Array) -> Array:
-    return raw[:, 0] > 0 if raw.shape[1] == 1 else raw.argmax(axis=1)
+    return raw[:, 0] > 0 if raw.shape[1] == 1 else best_columns(raw)
 
 
 @dataclass(eq=False, repr=False)
