@@ -8,6 +8,7 @@ from tenfold.table import sources
 from tenfold.table.dates import iso_text
 from tenfold.table.options import ReadOptions
 from tenfold.table.read import read_table
+from tenfold.table.types import Names
 
 ROWS = "Ann,31,1.5\nBob,45,2.25\nCé,28,3\n"
 CLEAN = "name,age,score\n" + ROWS
@@ -186,3 +187,7 @@ def test_rows_of_data_are_told_from_the_rest(content, n_rows, file):
     table = read_table(file(content))
     assert len(table) == n_rows
     assert "column_1" not in table.columns
+
+
+def test_a_name_in_single_quotes_is_found_without_them():
+    assert Names(["'age'", "'vote'"]).find("Vote") == "'vote'"

@@ -1,7 +1,6 @@
 """Random variants of images, to train on."""
 
 import math
-import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.utils import Tags, assert_all_finite
 from tenfold.core import params
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_features, draw_seed
+from tenfold.core.warning import warn
 from tenfold.features.resampling import resampled
 
 Shape = tuple[int, int, int]
@@ -171,9 +171,8 @@ def _guessed_shape(n_values: int) -> tuple[int, int]:
     side = math.isqrt(n_values)
     if side * side == n_values:
         return side, side
-    warnings.warn(
+    warn(
         f"A row of {n_values} values is no square image, and is taken as one line of pixels. "
-        "Set ImageAugmenter's shape to (height, width) or (height, width, channels).",
-        stacklevel=4,
+        "Set ImageAugmenter's shape to (height, width) or (height, width, channels)."
     )
     return 1, n_values

@@ -1,13 +1,12 @@
 """Checks on what a metric is given."""
 
-import warnings
-
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import UndefinedMetricWarning
 
 from tenfold.core.arrays import Array
 from tenfold.core.labels import encode_labels, positions_of
+from tenfold.core.warning import warn
 from tenfold.core.wording import listing
 
 
@@ -70,4 +69,4 @@ def check_columns(name: str, scores: Array, n_classes: int) -> None:
 
 
 def warn_undefined(message: str) -> None:
-    warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
+    warn(message, UndefinedMetricWarning)

@@ -1,6 +1,5 @@
 """Keeping the columns that score best on their own."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
@@ -15,6 +14,7 @@ from tenfold.core import params
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_features, check_fitted
 from tenfold.core.stored import check_indices
+from tenfold.core.warning import warn
 from tenfold.selection.feature_scores import f_classif
 from tenfold.selection.selector import Selector
 from tenfold.store.classes import own_function
@@ -58,10 +58,7 @@ class SelectKBest(Selector, BaseEstimator):
                 f"got shape {np.shape(scores)}."
             )
         if not isinstance(self.k, str) and self.k > n_columns:
-            warnings.warn(
-                f"k={self.k} is greater than n_features={n_columns}, so every column is kept.",
-                stacklevel=2,
-            )
+            warn(f"k={self.k} is greater than n_features={n_columns}, so every column is kept.")
         self.scores_ = np.asarray(scores)
         self.pvalues_ = None if pvalues is None else np.asarray(pvalues)
         return self

@@ -1,6 +1,5 @@
 """cross_validate, cross_val_score and cross_val_predict."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy import sparse
 from tenfold.core.arrays import Array
 from tenfold.core.labels import encode_labels, positions_of
 from tenfold.core.params import one_of
+from tenfold.core.warning import warn
 from tenfold.selection.engine import Validation, tabulate
 from tenfold.selection.scorers import ONE_SCORING
 
@@ -121,7 +121,7 @@ def cross_val_predict(
             return response
         if response.ndim == 1:
             raise ValueError(f"A fold lacks a class, so its {method} has no column for each.")
-        warnings.warn("A fold's training rows lack a class.", RuntimeWarning, stacklevel=2)
+        warn("A fold's training rows lack a class.", RuntimeWarning)
         lowest = max(_UNSEEN[method], np.finfo(response.dtype).min)
         widened = np.full((len(response), len(classes)), lowest, response.dtype)
         widened[:, positions_of(model.classes_, classes)] = response

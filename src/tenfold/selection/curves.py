@@ -1,6 +1,5 @@
 """learning_curve and validation_curve."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,6 +9,7 @@ from sklearn.utils import check_random_state
 
 from tenfold.core.arrays import Array
 from tenfold.core.params import only
+from tenfold.core.warning import warn
 from tenfold.selection.engine import Validation, tabulate
 from tenfold.selection.folds import Split
 from tenfold.selection.scorers import ONE_SCORING
@@ -70,7 +70,7 @@ def _row_counts(wanted: Array, n_rows: int) -> Array:
     sizes = np.unique(np.maximum((wanted * n_rows).astype(int), 1) if are_shares else wanted)
     if len(sizes) < wanted.size:
         message = f"train_sizes holds only {len(sizes)} different numbers of rows."
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
+        warn(message, RuntimeWarning)
     return sizes
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import math
-import warnings
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -20,6 +19,7 @@ from tenfold.core.arrays import Array
 from tenfold.core.checks import draw_seed, is_dask
 from tenfold.core.errors import InputError
 from tenfold.core.stored import check_indices
+from tenfold.core.warning import warn
 from tenfold.native.threads import serial_blas, thread_count, thread_limit
 from tenfold.remote.connection import active_client
 from tenfold.selection.branches import Branch, Candidate, arrange, divide
@@ -120,7 +120,7 @@ class Validation:
         able = {name for name, scorer in scorers.items() if takes_weights(scorer, self.estimator)}
         for name in scorers.keys() - able:
             message = f"The scorer {name!r} takes no sample_weight, so only the fits are weighted."
-            warnings.warn(message, UserWarning, stacklevel=4)
+            warn(message)
         return able
 
 
@@ -187,7 +187,7 @@ def tabulate(outcomes: list[list[Outcome]], error_score: float | str) -> dict[st
         raise errors[0]
     if errors:
         message = f"{len(errors)} of {len(flat)} fits failed and score {error_score}: {errors[0]}"
-        warnings.warn(message, FitFailedWarning, stacklevel=3)
+        warn(message, FitFailedWarning)
     columns = {name: [getattr(each, name) for each in flat] for name in ("fit_time", "score_time")}
     columns |= {key: [each.scores.get(key, error_score) for each in flat] for key in keys}
     table = {key: np.array(column) for key, column in columns.items()}

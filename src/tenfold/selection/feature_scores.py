@@ -1,6 +1,5 @@
 """How much each column, taken alone, says about the target."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from tenfold.core.finite import check_finite
 from tenfold.core.labels import encode_labels
 from tenfold.core.shards import row_ranges
 from tenfold.core.stored import canonical
+from tenfold.core.warning import warn
 from tenfold.core.wording import listing
 from tenfold.native.threads import parallel_map, thread_limit
 from tenfold.selection.column_information import ColumnInformation
@@ -55,7 +55,7 @@ def f_classif(X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
     within = _above_rounding(scatter - between, sums.squares)
     if not scatter.all():
         constant = listing(np.flatnonzero(scatter == 0).tolist())
-        warnings.warn(f"Features {constant} are constant.", UserWarning, stacklevel=2)
+        warn(f"Features {constant} are constant.")
     return _f_test(between, len(sizes) - 1, within, n_rows - len(sizes))
 
 

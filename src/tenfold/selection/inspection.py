@@ -97,10 +97,9 @@ def permutation_importance(
         return [scorer(estimator, table, y, **weights) for scorer in scorers.values()]
 
     def shuffled_scores(index: int) -> list[list[float]]:
-        return [
-            variants.call(scores, {index: take_rows(variants.column(index), rows)})
-            for rows in shuffles
-        ]
+        column = variants.column(index)
+        column = column.copy() if isinstance(column, np.ndarray) else column
+        return [variants.call(scores, {index: take_rows(column, rows)}) for rows in shuffles]
 
     shape = variants.X.shape
     falls = np.array(scores(variants.X)) - np.array(

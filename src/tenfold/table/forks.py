@@ -15,6 +15,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from tenfold.core.warning import warn
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 _parent_had_threads = _threads_are_lost = False
@@ -31,7 +33,7 @@ def survives_fork(function: F) -> F:
         named.pop("progress", None)
         result, error, warned = _ask(pickle.dumps((Path.cwd(), call, arguments, named)))
         for message in warned:
-            warnings.warn(message, stacklevel=2)
+            warn(message)
         if error is not None:
             raise error
         return result

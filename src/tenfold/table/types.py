@@ -159,7 +159,7 @@ def fold(text: str) -> str:
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"[\s_]", "", fold(text))
+    return re.sub(r"[\s_]", "", fold(text)).strip("'")
 
 
 class Names:

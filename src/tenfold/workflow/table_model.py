@@ -1,10 +1,10 @@
 """How a model reads new rows: as the table that it learnt from was read."""
 
 import dataclasses
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
+from tenfold.core.warning import warn
 from tenfold.table.options import ReadOptions
 from tenfold.table.read import Rereader
 from tenfold.table.types import Format, JoinFormat, Table
@@ -41,5 +41,5 @@ class TableModel:
         watch.see(table)
         for finding in (*table.findings, *watch.findings()):
             if finding.kind not in ("names", "later_rows"):
-                warnings.warn(finding.message, stacklevel=4)
+                warn(finding.message)
         return table

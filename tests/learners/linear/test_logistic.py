@@ -129,3 +129,9 @@ def test_few_rows_of_many_unscaled_columns(n_classes, C, rng):
     pull = -C * residuals.T @ (X - X.mean(axis=0))
     np.testing.assert_allclose(model.coef_, pull, atol=1e-4 * abs(model.coef_).max())
     assert abs(residuals.sum(axis=0)).max() < 1e-4 * abs(residuals).sum()
+
+
+def test_a_warning_points_at_the_callers_line(rng):
+    with pytest.warns(UserWarning, match="did not converge") as warned:
+        LogisticRegression(max_iter=1).fit(rng.normal(size=(50, 3)), np.arange(50) % 3)
+    assert warned[0].filename == __file__

@@ -1,6 +1,5 @@
 """KMeans."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
@@ -30,6 +29,7 @@ from tenfold.core.memory import refuse_too_large
 from tenfold.core.moments import column_moments
 from tenfold.core.shards import Partitioned, Rows, Shards, shard_rows
 from tenfold.core.stored import canonical, rows_worth_a_shard
+from tenfold.core.warning import warn
 from tenfold.learners.cluster.centres import Centres, DenseCentres, SparseCentres
 from tenfold.learners.cluster.checks import refuse_overflow, refuse_too_few_rows
 from tenfold.learners.cluster.lloyd import Clustering, label_rows, lloyd
@@ -202,11 +202,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         refuse_overflow(X, run.inertia)
         self.cluster_centers_, self.labels_, self.inertia_, self.n_iter_ = run
         if (found := np.count_nonzero(np.bincount(run.labels))) < self.n_clusters:
-            warnings.warn(
+            warn(
                 f"Only {found} of the {self.n_clusters} clusters have any rows. X may have too few "
                 "distinct rows: lower n_clusters.",
                 ConvergenceWarning,
-                stacklevel=3,
             )
 
     def _prepare(self, X: ArrayLike) -> tuple[Matrix, Centres]:

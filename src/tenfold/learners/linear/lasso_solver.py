@@ -5,7 +5,6 @@ gives the gap and a working set of columns, and coordinate descent runs on those
 """
 
 import math
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -18,6 +17,7 @@ from tenfold.core.arrays import Array, Matrix, read_only
 from tenfold.core.checks import refuse_non_finite
 from tenfold.core.losses import SquaredError
 from tenfold.core.shards import Partitioned
+from tenfold.core.warning import warn
 from tenfold.learners.linear.coordinate import GRAM, Penalty, Stop
 from tenfold.learners.linear.duality import duality_gap
 from tenfold.learners.linear.normal_equations import NormalEquations
@@ -201,9 +201,8 @@ def alpha_grid(largest: float, eps: float, count: int) -> Array:
 
 def warn_unless_converged(fits: Iterable[LassoFit], owner: str, max_iter: int) -> None:
     if gaps := [fit.gap for fit in fits if not fit.converged]:
-        warnings.warn(
+        warn(
             f"{owner} did not converge in max_iter={max_iter} iterations: the duality gap is "
             f"{max(gaps):.3g}. Raise max_iter, tol or alpha.",
             ConvergenceWarning,
-            stacklevel=4,
         )

@@ -1,7 +1,6 @@
 """LogisticRegression."""
 
 import copy
-import warnings
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
@@ -16,6 +15,7 @@ from tenfold.core.checks import check_features, check_target, check_weights
 from tenfold.core.labels import encode_classes, weigh_classes
 from tenfold.core.losses import log_loss_for
 from tenfold.core.optimisers import Minimum, quasi_newton
+from tenfold.core.warning import warn
 from tenfold.learners.linear.base import LinearClassifier, log_loss_probabilities, refuse_one_class
 from tenfold.learners.linear.coordinate import Penalty
 from tenfold.learners.linear.penalised import PenalisedLoss
@@ -91,11 +91,10 @@ class LogisticModel(LinearClassifier, BaseEstimator):
         self.intercept_ = intercept.astype(objective.X.dtype)
 
     def _warn_of_no_convergence(self) -> None:
-        warnings.warn(
+        warn(
             f"{type(self).__name__} did not converge in max_iter={self.max_iter} iterations. "
             "Raise max_iter, or lower C.",
             ConvergenceWarning,
-            stacklevel=3,
         )
 
 

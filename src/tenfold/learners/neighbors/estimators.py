@@ -1,6 +1,5 @@
 """KNeighborsClassifier, KNeighborsRegressor and RadiusNeighborsClassifier."""
 
-import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from tenfold.core import params
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_fitted, check_target
 from tenfold.core.errors import InputError
+from tenfold.core.warning import warn
 from tenfold.learners.base import Regressor
 from tenfold.learners.neighbors.base import RADIUS, ByRadius, Neighbors, without_themselves
 from tenfold.learners.neighbors.search import Pairs, each_within
@@ -165,7 +165,7 @@ class RadiusNeighborsClassifier(Voting, ByRadius):
             votes[alone] = classes == label
             if label not in classes:
                 message = f"The outlier label {label} is not a class, so outliers get only zeros."
-                warnings.warn(message, stacklevel=2)
+                warn(message)
         return columns if self.outputs_2d_ else columns[0]
 
     def predict(self, X: ArrayLike | None) -> Array:

@@ -1,6 +1,5 @@
 """Turning neighbours into predictions."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
 
@@ -15,6 +14,7 @@ from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import check_target
 from tenfold.core.labels import encode_classes
 from tenfold.core.paths import Step
+from tenfold.core.warning import warn
 from tenfold.learners.base import Classifier
 from tenfold.learners.neighbors.base import COUNT, ByCount, Neighbors
 from tenfold.learners.neighbors.search import Rows, each_nearest
@@ -45,7 +45,7 @@ class Voting(Classifier, Neighbors):
         labels = check_target(self, y, self.n_samples_fit_, numeric=False, multi_output=True)
         if labels.shape[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected. Use ravel()."
-            warnings.warn(message, DataConversionWarning, stacklevel=2)
+            warn(message, DataConversionWarning)
         classes, codes = zip(*map(encode_classes, labels.reshape(len(labels), -1).T), strict=True)
         self.outputs_2d_ = len(classes) > 1
         self.classes_: Any = list(classes) if self.outputs_2d_ else classes[0]

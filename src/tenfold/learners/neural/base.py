@@ -2,7 +2,6 @@
 
 import math
 import sys
-import warnings
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -28,6 +27,7 @@ from tenfold.core.optimisers import quasi_newton
 from tenfold.core.paths import Step
 from tenfold.core.shards import take
 from tenfold.core.steps import Epoch, Plateau, Schedule, descend
+from tenfold.core.warning import warn
 from tenfold.learners.neural import updates
 from tenfold.learners.neural.activations import ACTIVATIONS
 from tenfold.learners.neural.forward import forward
@@ -78,11 +78,10 @@ class BaseNetwork(Settings):
         else:
             ended = self._descend(trainer, data, held)
         if not ended and self.learning_rate != "cosine":
-            warnings.warn(
+            warn(
                 f"{type(self).__name__} did not converge in max_iter={self.max_iter}. Raise it, or "
                 "scale the columns with StandardScaler.",
                 ConvergenceWarning,
-                stacklevel=2,
             )
         return self
 

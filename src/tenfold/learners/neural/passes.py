@@ -68,7 +68,7 @@ def _share(count: int, multiple: int, seat: Seat) -> tuple[int, int]:
 
 
 @inline
-def _units(start: int, row: int, layer: Any) -> slice:
+def units_of(start: int, row: int, layer: Any) -> slice:
     return slice(start + row * layer.stride, start + row * layer.stride + layer.n_out)
 
 
@@ -97,10 +97,10 @@ def train(
             transpose(net, layer, crew, _part(layer.n_in, 16, place, crew_size))
         if crew_size > 1:
             meet(team)
-        _gather(data.X, data.rows[start:], rows, work, layers[0])
+        gather(data.X, data.rows[start:], rows, work, layers[0])
         for index in range(len(layers) - 1):
             layer = layers[index]
-            _apply_weights(net, layer, rows, seat.masks)
+            apply_weights(net, layer, rows, seat.masks)
             if design.normalises:
                 meet(team)
                 batch_norm.measure(work, layer, n_rows, _share(layer.n_out, 16, seat), step)
@@ -110,14 +110,14 @@ def train(
                 if design.normalises:
                     batch_norm.normalise(net.weights, work, layer, row)
                 units, slopes = (
-                    work[_units(layer.output, row, layer)],
-                    work[_units(layer.slope, row, layer)],
+                    work[units_of(layer.output, row, layer)],
+                    work[units_of(layer.slope, row, layer)],
                 )
                 activate(design.activation, units, slopes)
                 if design.dropout > 0:
                     drop(design.dropout, random_bits(key, row), units, slopes)
                 work[layer.output + row * layer.stride + layer.n_out] = 1
-        _apply_weights(net, layers[-1], rows, seat.masks)
+        apply_weights(net, layers[-1], rows, seat.masks)
         _differentiate_loss(design.loss, data, start, rows, work, layers[-1], seat)
 
         for index in range(len(layers) - 2, -1, -1):
@@ -148,39 +148,8 @@ def train(
         meet(team)
 
 
-@kernel
-def predict(
-    net: Network, activation: int, n_layers: int, X: Array, rows: Array, out: Array, masks: Array
-) -> None:
-    """The units of layer `n_layers`, for as many rows at a time as the network holds.
-
-    A first layer with no inputs has only its bias, and X holds its weighted sums.
-    """
-    layers, work, last = net.layers, net.work, net.layers[n_layers - 1]
-    size = layers[0].output // layers[0].in_stride
-    for start in range(0, len(rows), size):
-        own = 0 * start, min(size, len(rows) - start)
-        _gather(X, rows[start:], own, work, layers[0])
-        for index in range(n_layers):
-            layer = layers[index]
-            _apply_weights(net, layer, own, masks)
-            for row in range(0 if layer.n_in else own[1]):
-                units, sums = work[_units(layer.output, row, layer)], X[rows[start + row]]
-                for j in range(len(units)):
-                    units[j] += sums[j]
-            for row in range(own[1] if index < len(layers) - 1 else 0):
-                activate(
-                    activation, work[_units(layer.output, row, layer)], work[layer.statistics :]
-                )
-                work[layer.output + row * layer.stride + layer.n_out] = 1
-        for row in range(own[1]):
-            units, target = work[_units(last.output, row, last)], out[start + row]
-            for j in range(len(units)):
-                target[j] = units[j]
-
-
 @stage
-def _gather(X: Array, order: Array, rows: tuple[int, int], work: Array, layer: Any) -> None:
+def gather(X: Array, order: Array, rows: tuple[int, int], work: Array, layer: Any) -> None:
     width = layer.n_in
     for row in range(*rows):
         coming = order[min(row + 4, len(order) - 1)] * width
@@ -193,7 +162,7 @@ def _gather(X: Array, order: Array, rows: tuple[int, int], work: Array, layer: A
 
 
 @inline
-def _apply_weights(net: Network, layer: Any, rows: tuple[int, int], masks: Array) -> None:
+def apply_weights(net: Network, layer: Any, rows: tuple[int, int], masks: Array) -> None:
     inputs = net.work[layer.input + rows[0] * layer.in_stride :]
     outputs = net.work[layer.output + rows[0] * layer.stride :]
     shape = rows[1] - rows[0], layer.n_in + 1, layer.n_out
@@ -213,7 +182,7 @@ def _differentiate_loss(
 ) -> None:
     if loss == SOFTMAX:
         for row in range(*rows):
-            scores = work[_units(layer.output, row, layer)]
+            scores = work[units_of(layer.output, row, layer)]
             for j in range(len(scores)):
                 seat.scores[j, row - rows[0]] = scores[j]
         softmax(
@@ -221,8 +190,8 @@ def _differentiate_loss(
         )
     for row in range(*rows):
         scores, delta = (
-            work[_units(layer.output, row, layer)],
-            work[_units(layer.delta, row, layer)],
+            work[units_of(layer.output, row, layer)],
+            work[units_of(layer.delta, row, layer)],
         )
         y, share, own, total = data.y[start + row], data.shares[start + row], row - rows[0], 0.0
         for j in range(len(scores)):
@@ -257,7 +226,10 @@ def _pass_back(
         masks,
     )
     for row in range(*rows):
-        delta, slopes = work[_units(layer.delta, row, layer)], work[_units(layer.slope, row, layer)]
+        delta, slopes = (
+            work[units_of(layer.delta, row, layer)],
+            work[units_of(layer.slope, row, layer)],
+        )
         for j in range(len(delta)):
             delta[j] *= slopes[j]
 

@@ -1,6 +1,5 @@
 """The best policy of a decision process whose model is known."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix
 from tenfold.core.errors import InputError
+from tenfold.core.warning import warn
 
 _SUM_TOLERANCE = 1e-5
 _ROUNDING = 4 * np.finfo(np.float64).eps
@@ -70,11 +70,10 @@ def value_iteration(
         change = abs(values - previous).max()
         if change * error_per_change <= tol or change <= _ROUNDING * abs(values).max():
             return Plan(q_table.argmax(axis=1), values, q_table, sweep)
-    warnings.warn(
+    warn(
         f"The values still changed by {change:.3g} after {max_iter} sweeps. "
         "Lower gamma, or raise max_iter.",
         ConvergenceWarning,
-        stacklevel=2,
     )
     return Plan(q_table.argmax(axis=1), values, q_table, max_iter)
 

@@ -2,7 +2,6 @@
 
 import copy
 import math
-import warnings
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, ClassVar, Self
@@ -20,6 +19,7 @@ from tenfold.core.derived import derived
 from tenfold.core.finite import check_finite
 from tenfold.core.kernel_functions import NAMES, Formula, kernel_points
 from tenfold.core.moments import column_moments
+from tenfold.core.warning import warn
 from tenfold.learners.linear.design import linear_scores
 from tenfold.learners.svm.dual import Solution
 from tenfold.learners.svm.training_rows import TrainingRows, suits_float32
@@ -116,11 +116,10 @@ class BaseSVM(BaseEstimator):
         self.duality_gap_ = np.squeeze([solution.duality_gap for solution in solutions])[()]
         self.fit_status_ = int(not all(solution.converged for solution in solutions))
         if self.fit_status_:
-            warnings.warn(
+            warn(
                 f"{type(self).__name__} stopped before it converged. Scale the columns with "
                 f"StandardScaler, or lower C{', or raise max_iter' * (self.max_iter >= 0)}.",
                 ConvergenceWarning,
-                stacklevel=4,
             )
 
     @property

@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
 
@@ -15,6 +14,7 @@ from tenfold.core import params
 from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import check_features, check_target, check_weights, draw_seed
 from tenfold.core.labels import encode_classes, weigh_classes
+from tenfold.core.warning import warn
 from tenfold.learners.linear.base import (
     LinearClassifier,
     one_against_rest_weights,
@@ -167,9 +167,8 @@ class LinearSVC(LinearClassifier, BaseEstimator):
         self.coef_, self.n_iter_ = np.array(coef), max(n_iter)
         self.intercept_: Any = np.array(intercept) if self.fit_intercept else 0.0
         if not all(converged):
-            warnings.warn(
+            warn(
                 f"LinearSVC did not converge in max_iter={self.max_iter} iterations. "
                 "Raise max_iter, lower C, or scale the columns.",
                 ConvergenceWarning,
-                stacklevel=3,
             )

@@ -1,7 +1,6 @@
 """GradientDescentRegressor and GradientDescentClassifier."""
 
 import math
-import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
@@ -17,6 +16,7 @@ from tenfold.core.checks import check_features, check_target, check_weights, dra
 from tenfold.core.errors import InputError
 from tenfold.core.labels import encode_classes, weigh_classes
 from tenfold.core.steps import Plateau, Schedule, descend
+from tenfold.core.warning import warn
 from tenfold.learners.linear.base import (
     LinearClassifier,
     LinearRegressor,
@@ -112,10 +112,9 @@ class _GradientDescent(BaseEstimator):
                     f"learning_rate={rate:g} may be too {fault}: "
                     f"try {round_down(safe):g}, or 'auto'."
                 )
-        warnings.warn(
+        warn(
             f"{type(self).__name__} did not converge in {n_epochs} epochs. {advice}",
             ConvergenceWarning,
-            stacklevel=4,
         )
 
 

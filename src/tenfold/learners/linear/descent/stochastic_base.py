@@ -1,7 +1,6 @@
 """What SGDRegressor and SGDClassifier share."""
 
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
@@ -17,6 +16,7 @@ from tenfold.core.folds import hold_out
 from tenfold.core.row_losses import ROW_LOSSES
 from tenfold.core.shards import take
 from tenfold.core.steps import Epoch, Plateau, Schedule, descend
+from tenfold.core.warning import warn
 from tenfold.learners.linear.descent.by_rows import RowDescent, Rule
 from tenfold.learners.linear.descent.problem import BLOWN_UP, RULES, penalty_of, round_down
 from tenfold.learners.linear.rows import FlatRows
@@ -206,7 +206,7 @@ class StochasticDescent(BaseEstimator):
             )
 
     def _warn(self, message: str) -> None:
-        warnings.warn(f"{type(self).__name__} {message}", ConvergenceWarning, stacklevel=4)
+        warn(f"{type(self).__name__} {message}", ConvergenceWarning)
 
 
 def _as_points(task: Task, coef: Any, intercept: Any) -> Array:

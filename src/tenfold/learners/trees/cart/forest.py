@@ -1,6 +1,5 @@
 """Random forests and extra trees."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
@@ -15,6 +14,7 @@ from tenfold.core.arrays import Array, read_only
 from tenfold.core.checks import check_fitted, draw_seed
 from tenfold.core.labels import weigh_classes
 from tenfold.core.shards import cut
+from tenfold.core.warning import warn
 from tenfold.learners.trees.cart.base import BaseCart, CartClassifier, CartRegressor
 from tenfold.learners.trees.cart.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tenfold.learners.trees.layout import Tree, Trees, share_of_gain
@@ -140,7 +140,7 @@ class _Forest(BaseCart):
                 f"{np.sum(~scored):,} rows were drawn for every tree, and have no out-of-bag "
                 "prediction. Use more trees."
             )
-            warnings.warn(message, UserWarning, stacklevel=3)
+            warn(message)
         means = totals / np.where(scored, n_trees, np.nan)
         if classes := len(getattr(self, "classes_", ())):
             self.oob_decision_function_ = means.T
