@@ -5,6 +5,7 @@ of X are not scanned here: a solver notices NaN in its first pass and calls `ref
 """
 
 import functools
+import math
 from numbers import Integral
 from typing import Any
 
@@ -21,6 +22,7 @@ from tenfold.core.shards import Partitioned
 from tenfold.core.stored import check_indices
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_SCALARS = (float, np.float32)
 _CSR = (csr_array, csr_matrix)
 
 
@@ -103,7 +105,7 @@ def _frame_values(estimator: Any, X: Any) -> Array | None:
 
 def refuse_non_finite(X: Matrix, result: ArrayLike, *, allow_nan: bool = False) -> None:
     """Raise if `result`, which was computed from all of X, shows that X holds NaN or infinity."""
-    if not np.isfinite(result).all():
+    if not (math.isfinite(result) if isinstance(result, _SCALARS) else np.isfinite(result).all()):
         check = functools.partial(assert_all_finite, allow_nan=allow_nan, input_name="X")
         X.blocks.map(check) if isinstance(X, Partitioned) else check(X)
 

@@ -126,8 +126,8 @@ def _scan_sparse(
             size = query_sizes[query] + sizes[index]
             estimate, overlaps[index] = size - overlaps[index], 0
             least, most = estimate - slack * size, estimate + slack * size
-            # Well within a radius, an estimate that has kept its digits will do.
-            if found.k == 0 and estimate > size / 16 and most < bound(found, query):
+            # An estimate that has kept its digits will do, unless it is a close call.
+            if estimate > size / 16 and most < bound(found, query):
                 keep(found, query, estimate, index)
             # An estimate that has overflowed rules nothing out.
             elif would_keep(found, query, least if 0 < least < np.inf else 0.0, index):
