@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -85,7 +86,10 @@ def test_a_killed_process(python, folder, command):
     assert everything(folder) == before
 
 
-def test_a_new_file_gets_the_usual_permissions(tmp_path):
+@pytest.mark.parametrize("may_link", [True, False])
+def test_a_new_file_gets_the_usual_permissions(tmp_path, monkeypatch, may_link):
+    if not may_link:
+        monkeypatch.setattr(os, "link", Mock(side_effect=PermissionError))
     (tmp_path / "plain").touch()
     with files.atomic_path(tmp_path / "atomic") as draft:
         draft.write_text("whole")

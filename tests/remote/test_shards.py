@@ -99,7 +99,9 @@ def test_mapped_pages_are_released_with_no_call_being_made(tmp_path):
         return sum(each.rss for each in maps if each.path.startswith(str(tmp_path)))
 
     for _ in range(200):
-        time.sleep(0.05 * bool(resident()))
+        if not resident():
+            break
+        time.sleep(0.05)
     assert not resident()
 
 

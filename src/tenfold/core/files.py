@@ -35,8 +35,7 @@ def atomic_paths(finals: Sequence[Path]) -> Iterator[list[Path]]:
                     os.fsync(written.fileno())
             for draft, partial in zip(drafts, partials, strict=True):
                 if draft != partial:
-                    # Only with a descriptor does Python make the call that follows the link.
-                    os.link(draft, partial, src_dir_fd=int(draft.name))
+                    _name(draft, partial)
         for partial, final in zip(partials, finals, strict=True):
             partial.replace(final)
     except OSError as error:
@@ -59,6 +58,15 @@ def _draft(partial: Path, stack: ExitStack) -> Path:
             return nameless
     partial.touch()
     return partial
+
+
+def _name(nameless: Path, name: Path) -> None:
+    try:
+        # Only with a descriptor does Python make the call that follows the link in /proc.
+        os.link(nameless, name, src_dir_fd=int(nameless.name))
+    except OSError:
+        # Some sandboxes forbid that call.
+        shutil.copyfile(nameless, name)
 
 
 @contextmanager

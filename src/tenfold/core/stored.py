@@ -29,7 +29,7 @@ def check_indices(X: Any) -> None:
 
 def _are_below(indices: Array, limit: int) -> bool:
     # Read as unsigned, a negative index is a huge one.
-    return not len(indices) or np.maximum.reduce(indices.view(f"u{indices.itemsize}")) < limit
+    return not len(indices) or indices.view(f"u{indices.itemsize}").max() < limit
 
 
 def canonical(X: Matrix) -> Matrix:
