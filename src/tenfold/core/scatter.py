@@ -9,6 +9,7 @@ from tenfold.core.affine import empty_like_order, rescale_into
 from tenfold.core.arrays import Array, read_only
 from tenfold.core.checks import refuse_non_finite
 from tenfold.core.shards import Rows, Shards, shard_rows
+from tenfold.core.short_rows import gram
 from tenfold.core.thin_product import LANES, thin_product
 from tenfold.native.threads import serial_blas, stop_if_abandoned
 
@@ -77,7 +78,7 @@ def shard_scatter(rows: Rows, precision: type = np.float64) -> Scatter:
     ones: Array = np.ones(length, precision)
     for block in centred_blocks(rows, origin, precision, length):
         total += ones[: len(block)] @ block
-        products += block.T @ block
+        products += gram(block)
     products -= np.outer(total, total / count)
     return Scatter(count, origin + total / count, products)
 

@@ -10,6 +10,7 @@ from tenfold.core import params
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_features, check_fitted
 from tenfold.core.scatter import centred_product
+from tenfold.core.short_rows import add_to_rows
 from tenfold.learners.bayes.covariances import (
     Covariances,
     inverse_root,
@@ -135,7 +136,7 @@ class LinearDiscriminantAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMix
 
     def _log_likelihoods(self, X: ArrayLike) -> Array:
         scores = centred_product(self._checked(X), self.xbar_, self._slopes)
-        scores += self._offsets
+        add_to_rows(scores, self._offsets)
         return scores
 
     def _checked(self, X: ArrayLike) -> Array:

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from tenfold.core.argmax import best_columns
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_features, check_fitted
 from tenfold.core.losses import log_loss_for
+from tenfold.core.short_rows import best_columns
 from tenfold.learners.base import Classifier, Regressor
 from tenfold.learners.linear.design import linear_scores
 from tenfold.remote.collections import by_partition

@@ -8,12 +8,14 @@ from tenfold.core.affine import empty_like_order, rescale_into
 from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import refuse_non_finite
 from tenfold.core.shards import Rows, row_ranges
+from tenfold.core.short_rows import add_to_rows
+from tenfold.native.jit import kernel, unsigned
+from tenfold.native.simd import add_any_order
 from tenfold.native.threads import parallel_map, serial_blas
 
 # A block is used twice in a row, and must still be in the cache the second time.
 _BLOCK_CELLS = 1 << 18
 _FEWEST_BLOCK_ROWS = 512
-_RUN_ROWS = 256
 
 
 def block_rows(n_columns: int) -> int:
@@ -51,23 +53,34 @@ def linear_scores(X: Matrix, coef: Array, intercept: Array | float) -> Array:
     ranges = row_ranges(*X.shape) if isinstance(X, np.ndarray) else []
     with np.errstate(invalid="ignore"):
         if len(ranges) <= 1:
-            scores = X @ coef.T
-            scores += intercept
+            scores = X @ coef.T if ranges or coef.ndim > 1 else _sparse_scores(X, coef)
+            add_to_rows(scores, intercept)
             refuse_non_finite(X, scores.sum())
             return scores
         scores = np.empty((len(X), *coef.shape[:-1]), np.result_type(X, coef))
-        # NumPy is slow to add a short row to each of many, so the rows are taken as long runs.
-        row = np.broadcast_to(intercept, coef.shape[:-1] or 1)
-        run = np.tile(row, _RUN_ROWS).astype(scores.dtype)
 
         def fill(span: tuple[int, int]) -> float:
-            flat = np.matmul(X[slice(*span)], coef.T, out=scores[slice(*span)]).ravel()
-            rest = len(flat) % len(run)
-            runs = flat[rest:].reshape(-1, len(run))
-            flat[:rest] += run[:rest]
-            runs += run
-            return flat.sum()
+            part = np.matmul(X[slice(*span)], coef.T, out=scores[slice(*span)])
+            add_to_rows(part, intercept)
+            return part.sum()
 
         with serial_blas:
             refuse_non_finite(X, parallel_map(fill, ranges))
     return scores
+
+
+def _sparse_scores(X: Matrix, coef: Array) -> Array:
+    if len(coef) != X.shape[1]:
+        raise ValueError(f"X has {X.shape[1]} columns, and there are {len(coef)} coefficients.")
+    scores = np.empty(X.shape[0], np.promote_types(X.dtype, coef.dtype))
+    _multiply_stored(X.data, X.indices, X.indptr, np.ascontiguousarray(coef), scores)
+    return scores
+
+
+@kernel
+def _multiply_stored(values: Array, columns: Array, starts: Array, coef: Array, out: Array) -> None:
+    for row in range(len(out)):
+        total = 0.0
+        for entry in range(unsigned(starts[row]), unsigned(starts[row + 1])):
+            total = add_any_order(total, values[entry] * coef[unsigned(columns[entry])])
+        out[row] = total

@@ -9,12 +9,12 @@ from sklearn.base import MultiOutputMixin
 from sklearn.utils.metaestimators import available_if
 
 from tenfold.core import params
-from tenfold.core.argmax import best_columns
 from tenfold.core.arrays import Array
 from tenfold.core.checks import check_target
 from tenfold.core.labels import declared_classes, encode_classes, positions_of
 from tenfold.core.losses import PoissonDeviance, SquaredError, log_loss_for
 from tenfold.core.row_losses import ROW_LOSSES
+from tenfold.core.short_rows import best_columns
 from tenfold.learners.base import Classifier, Regressor
 from tenfold.learners.linear.base import log_loss_probabilities
 from tenfold.learners.neural.base import BaseNetwork
