@@ -226,8 +226,11 @@ def _each(function: Callable[[T], R], items: list[T]) -> list[R]:
 
 
 async def _fetch(future: Any) -> bytes | None:
+    # Dask fetches several results in one task, and cancelling that would stall all later ones.
+    fetching = asyncio.ensure_future(future)
+    fetching.add_done_callback(lambda task: task.cancelled() or task.exception())
     try:
-        return await future
+        return await asyncio.shield(fetching)
     finally:
         future.release()
 
