@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 from tenfold.core import outputs
 from tenfold.core.errors import InputError
 from tenfold.core.files import atomic_paths
-from tenfold.native.threads import serial_blas, thread_limit
+from tenfold.native.blas import serial_blas
+from tenfold.native.threads import thread_limit
 from tenfold.remote.connection import connected
 from tenfold.store.model_file import load, serialised
 from tenfold.table.files import paths_in

@@ -11,7 +11,8 @@ from tenfold.core.checks import refuse_non_finite
 from tenfold.core.shards import Rows, Shards, shard_rows
 from tenfold.core.short_rows import gram
 from tenfold.core.thin_product import LANES, thin_product
-from tenfold.native.threads import serial_blas, stop_if_abandoned
+from tenfold.native.blas import serial_blas
+from tenfold.native.threads import stop_if_abandoned
 
 _BLOCK_CELLS = 1 << 16
 _FEWEST_BLOCK_ROWS = 256

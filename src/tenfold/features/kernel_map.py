@@ -14,7 +14,8 @@ from tenfold.core.finite import check_finite
 from tenfold.core.kernel_functions import NAMES, Formula, kernel_matrix
 from tenfold.core.memory import refuse_too_large
 from tenfold.core.shards import row_ranges
-from tenfold.native.threads import parallel_map, serial_blas, thread_limit
+from tenfold.native.blas import serial_blas
+from tenfold.native.threads import parallel_map, thread_limit
 
 
 class Nystroem(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

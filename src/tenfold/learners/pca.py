@@ -17,7 +17,7 @@ from tenfold.learners.principal import solvers
 from tenfold.learners.principal.centred import Centred, Sparse, centred
 from tenfold.learners.principal.dimension import count_for_share, most_likely_count
 from tenfold.learners.principal.refined import is_promising, refined
-from tenfold.native.threads import serial_blas
+from tenfold.native.blas import serial_blas
 from tenfold.remote.collections import (
     answers_here,
     by_partition,

@@ -8,13 +8,14 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 import joblib
-from threadpoolctl import ThreadpoolController
+
+from tenfold.native.blas import serial_blas
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -62,14 +63,16 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     pending = iter(range(len(items)))
     errors: list[BaseException] = []
     finished: SimpleQueue[None] = SimpleQueue()
+    callers_blas = serial_blas if serial_blas.is_held else nullcontext()
 
     def work() -> None:
         _limit.set(each)
         _abandoned.set(errors)
         try:
-            for index in pending:
-                stop_if_abandoned()
-                results[index] = function(items[index])
+            with callers_blas:
+                for index in pending:
+                    stop_if_abandoned()
+                    results[index] = function(items[index])
         except BaseException as error:
             errors.append(error)
 
@@ -142,43 +145,10 @@ class Spares(Generic[T]):
         self._idle.append(spare)
 
 
-class _SerialBlas:
-    """Holds BLAS to one thread while any caller is inside: its sums depend on its thread count."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._callers = 0
-
-    @functools.cached_property
-    def _libraries(self) -> ThreadpoolController:
-        import scipy.linalg  # noqa: F401  SciPy ships a BLAS of its own, which must be found too.
-
-        return ThreadpoolController().select(user_api="blas")
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if self._callers == 0:
-                self._limiter = self._libraries.limit(limits=1)
-            self._callers += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._callers -= 1
-            if self._callers == 0:
-                self._limiter.restore_original_limits()
-
-    def unlock(self) -> None:
-        self._lock = threading.Lock()
-
-
-serial_blas = _SerialBlas()
-
-
 def _after_fork() -> None:
     """The child has none of the other threads, and may be given other cores."""
     _idle_workers.clear()
     _usable_cores.cache_clear()
-    serial_blas.unlock()
 
 
 if hasattr(os, "register_at_fork"):

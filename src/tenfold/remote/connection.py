@@ -12,7 +12,8 @@ from typing import Any
 import tenfold
 from tenfold.core.errors import InputError
 from tenfold.core.memory import available_bytes
-from tenfold.native.threads import serial_blas, thread_count, thread_limit
+from tenfold.native.blas import serial_blas
+from tenfold.native.threads import thread_count, thread_limit
 
 _CONNECT_SECONDS, _WORKER_SECONDS, _PROBE_SECONDS = 4, 10, 1
 # The rest of the free memory is left to the process that starts a local cluster.

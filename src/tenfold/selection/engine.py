@@ -20,7 +20,8 @@ from tenfold.core.checks import draw_seed, is_dask
 from tenfold.core.errors import InputError
 from tenfold.core.stored import check_indices
 from tenfold.core.warning import warn
-from tenfold.native.threads import serial_blas, thread_count, thread_limit
+from tenfold.native.blas import serial_blas
+from tenfold.native.threads import thread_count, thread_limit
 from tenfold.remote.connection import active_client
 from tenfold.selection.branches import Branch, Candidate, arrange, divide
 from tenfold.selection.folds import Data, Split, ends_in_own, map_unless_brief

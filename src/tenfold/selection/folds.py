@@ -12,7 +12,8 @@ from scipy import sparse
 from tenfold.core.arrays import Array
 from tenfold.core.params import N_JOBS
 from tenfold.core.paths import is_own
-from tenfold.native.threads import parallel_map, serial_blas, thread_limit
+from tenfold.native.blas import serial_blas
+from tenfold.native.threads import parallel_map, thread_limit
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -19,7 +19,8 @@ from tenfold.learners.linear.lasso_solver import (
     warn_unless_converged,
 )
 from tenfold.learners.linear.regression import SquaredErrorRegressor
-from tenfold.native.threads import parallel_map, serial_blas, thread_limit
+from tenfold.native.blas import serial_blas
+from tenfold.native.threads import parallel_map, thread_limit
 from tenfold.selection.folds import Fold
 from tenfold.selection.penalty_search import folds_of
 

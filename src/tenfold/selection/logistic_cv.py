@@ -13,7 +13,8 @@ from tenfold.core.checks import check_weights
 from tenfold.core.shards import take
 from tenfold.learners.linear.logistic import LogisticModel, LogisticRegression
 from tenfold.learners.linear.penalised import PenalisedLoss
-from tenfold.native.threads import serial_blas, thread_limit
+from tenfold.native.blas import serial_blas
+from tenfold.native.threads import thread_limit
 from tenfold.selection.folds import Fold, map_folds, take_rows
 from tenfold.selection.penalty_search import folds_of, weighted_score
 from tenfold.selection.scorers import ONE_SCORING, Scorer, scorers_for

@@ -11,7 +11,7 @@ from tenfold.core.arrays import Array
 from tenfold.core.shards import take
 from tenfold.learners.linear.least_squares import LeastSquares
 from tenfold.learners.linear.regression import PENALTIES, Ridge, SquaredErrorRegressor
-from tenfold.native.threads import serial_blas
+from tenfold.native.blas import serial_blas
 from tenfold.selection.folds import Fold, map_folds, take_rows
 from tenfold.selection.penalty_search import folds_of, weighted_score
 from tenfold.selection.scorers import ONE_SCORING, scorers_for

@@ -13,7 +13,7 @@ from tenfold.learners.bayes.covariances import Covariances
 from tenfold.learners.bayes.rule import BayesClassifier, class_priors, log_of
 from tenfold.learners.bayes.spreads import class_spreads
 from tenfold.learners.linear.base import refuse_one_class
-from tenfold.native.threads import serial_blas
+from tenfold.native.blas import serial_blas
 
 
 class NormalClasses(BayesClassifier):

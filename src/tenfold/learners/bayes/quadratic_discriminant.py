@@ -17,9 +17,10 @@ from tenfold.learners.bayes.covariances import (
 )
 from tenfold.learners.bayes.normal_classes import NormalClasses
 from tenfold.learners.principal.solvers import all_axes
+from tenfold.native.blas import serial_blas
 from tenfold.native.jit import kernel
 from tenfold.native.simd import add_any_order
-from tenfold.native.threads import parallel_map, serial_blas
+from tenfold.native.threads import parallel_map
 
 _PRODUCT_CELLS, _FEWEST_BLOCK_ROWS = 1 << 16, 128
 

@@ -11,9 +11,9 @@ import numpy as np
 from tenfold.core.arrays import Array, Matrix, read_only, round_up
 from tenfold.core.shards import Rows, cut, shard_rows, take
 from tenfold.learners.linear.rows import FlatRows, add_row, span
+from tenfold.native.blas import serial_blas
 from tenfold.native.jit import kernel, unsigned
 from tenfold.native.simd import fma, load, splat, store
-from tenfold.native.threads import serial_blas
 
 Encoder: TypeAlias = Callable[[FlatRows], FlatRows]
 

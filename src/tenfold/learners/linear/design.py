@@ -9,9 +9,10 @@ from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import refuse_non_finite
 from tenfold.core.shards import Rows, row_ranges
 from tenfold.core.short_rows import add_to_rows
+from tenfold.native.blas import serial_blas
 from tenfold.native.jit import kernel, unsigned
 from tenfold.native.simd import add_any_order
-from tenfold.native.threads import parallel_map, serial_blas
+from tenfold.native.threads import parallel_map
 
 # A block is used twice in a row, and must still be in the cache the second time.
 _BLOCK_CELLS = 1 << 18

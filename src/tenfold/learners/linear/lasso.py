@@ -20,7 +20,7 @@ from tenfold.learners.linear.lasso_solver import (
     warn_unless_converged,
 )
 from tenfold.learners.linear.regression import PENALTIES, SquaredErrorRegressor
-from tenfold.native.threads import serial_blas
+from tenfold.native.blas import serial_blas
 from tenfold.remote.collections import takes_partitions
 
 DESCENT_RULES = {

@@ -15,7 +15,8 @@ from tenfold.learners.linear.normal_equations import NormalEquations
 from tenfold.learners.linear.orthogonal import Factor, dual_ridge, tall_factor, wide_factor
 from tenfold.learners.linear.problem import Problem, Solution
 from tenfold.learners.linear.spectrum import Data, Spectrum, TallSpectrum, WideSpectrum
-from tenfold.native.threads import parallel_map, serial_blas
+from tenfold.native.blas import serial_blas
+from tenfold.native.threads import parallel_map
 
 # From this many multiplications on, a float32 Gram matrix and a refining pass are the quicker way.
 _FLOAT32_WORK = 2e8

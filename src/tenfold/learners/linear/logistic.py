@@ -20,7 +20,8 @@ from tenfold.learners.linear.base import LinearClassifier, log_loss_probabilitie
 from tenfold.learners.linear.coordinate import Penalty
 from tenfold.learners.linear.penalised import PenalisedLoss
 from tenfold.learners.linear.proximal import ProximalNewton
-from tenfold.native.threads import serial_blas, thread_limit
+from tenfold.native.blas import serial_blas
+from tenfold.native.threads import thread_limit
 from tenfold.remote.collections import by_partition, takes_partitions
 
 

@@ -13,7 +13,8 @@ from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import check_features, check_target, check_weights
 from tenfold.learners.linear.base import LinearRegressor
 from tenfold.learners.linear.least_squares import LeastSquares
-from tenfold.native.threads import serial_blas, thread_limit
+from tenfold.native.blas import serial_blas
+from tenfold.native.threads import thread_limit
 from tenfold.remote.collections import takes_partitions
 
 PENALTIES = params.list_of(params.NON_NEGATIVE)

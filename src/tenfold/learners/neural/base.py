@@ -36,7 +36,7 @@ from tenfold.learners.neural.passes import Design
 from tenfold.learners.neural.settings import Settings
 from tenfold.learners.neural.trainer import Examples, Trainer
 from tenfold.learners.neural.weights import Weights, starting_weights
-from tenfold.native.threads import serial_blas
+from tenfold.native.blas import serial_blas
 
 _USUAL_BATCH, _FULL_BATCH_PART = 200, 1024
 _SAMPLE_ROWS = 256

@@ -22,7 +22,8 @@ from tenfold.learners.svm.base import BaseSVM
 from tenfold.learners.svm.dual import NotSeparableError, Problem, Solution
 from tenfold.learners.svm.probabilities import couple, votes_of
 from tenfold.learners.svm.training_rows import TrainingRows
-from tenfold.native.threads import parallel_map, serial_blas, thread_count, thread_limit
+from tenfold.native.blas import serial_blas
+from tenfold.native.threads import parallel_map, thread_count, thread_limit
 
 _USUAL_SIGMOID = 3.0, 0.0
 _FEWEST_CACHES = 8

@@ -21,7 +21,8 @@ from tenfold.learners.linear.base import (
     refuse_one_class,
 )
 from tenfold.learners.svm.linear_machine import Machine, Problem, Solution
-from tenfold.native.threads import parallel_map, serial_blas, thread_limit
+from tenfold.native.blas import serial_blas
+from tenfold.native.threads import parallel_map, thread_limit
 
 _CELLS_WORTH_THREADS = 20_000
 

@@ -12,7 +12,7 @@ from tenfold.core.arrays import Array, Matrix
 from tenfold.core.kernel_functions import NAMES, Formula, squared_lengths
 from tenfold.learners.svm.dual import Problem, Solution, solve_dual
 from tenfold.learners.svm.gram import Gram, gram_of
-from tenfold.native.threads import serial_blas
+from tenfold.native.blas import serial_blas
 
 _FLOAT32_ROUNDING, _FLOAT32_ROWS = 6e-8, 200
 # Sparse rows that are fuller than this are quicker dense.

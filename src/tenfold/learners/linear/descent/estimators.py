@@ -26,7 +26,7 @@ from tenfold.learners.linear.base import (
 from tenfold.learners.linear.descent.by_batches import BatchDescent
 from tenfold.learners.linear.descent.landscape import Landscape
 from tenfold.learners.linear.descent.problem import RULES, penalty_of, round_down
-from tenfold.native.threads import serial_blas
+from tenfold.native.blas import serial_blas
 
 _AUTO = params.one_of("auto")
 _USUAL_MOMENTUM, _FEWEST_ROWS_FOR_MOMENTUM = 0.9, 16

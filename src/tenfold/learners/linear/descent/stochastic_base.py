@@ -20,7 +20,8 @@ from tenfold.core.warning import warn
 from tenfold.learners.linear.descent.by_rows import RowDescent, Rule
 from tenfold.learners.linear.descent.problem import BLOWN_UP, RULES, penalty_of, round_down
 from tenfold.learners.linear.rows import FlatRows
-from tenfold.native.threads import parallel_map, serial_blas
+from tenfold.native.blas import serial_blas
+from tenfold.native.threads import parallel_map
 
 # Every row moves the intercept but few move a sparse column, so it is slowed to match.
 _SPARSE_INTERCEPT_RATE = 0.01

@@ -1,0 +1,89 @@
+"""Holding BLAS to one thread.
+
+Its sums depend on its thread count, and its threads would compete with ours.
+"""
+
+import functools
+import os
+import threading
+
+from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
+
+
+@functools.cache
+def _libraries(per_thread: bool) -> list[LibController]:
+    """Those where each thread has a limit of its own, or those where the process has one."""
+    import scipy.linalg  # noqa: F401  SciPy ships a BLAS of its own, which must be found too.
+
+    return [
+        library
+        for library in ThreadpoolController().select(user_api="blas").lib_controllers
+        if _limits_each_thread(library) == per_thread
+    ]
+
+
+def _limits_each_thread(library: LibController) -> bool:
+    return library.internal_api == "mkl" or getattr(library, "threading_layer", "") == "openmp"
+
+
+def _set_limits(libraries: list[LibController], limits: list[int]) -> None:
+    # Once a thread has set OpenBLAS's limit, threadpoolctl ignores the others until it is cleared.
+    for library, limit in zip(libraries, limits, strict=True):
+        OpenBLASController.clear_controlling_thread(force=True)
+        library.set_num_threads(limit)
+        OpenBLASController.clear_controlling_thread()
+
+
+class _Hold:
+    """The first caller in sets the limits, and the last one out puts them back."""
+
+    per_thread = False
+    callers = 0
+
+    def take(self) -> None:
+        if self.callers == 0:
+            libraries = _libraries(self.per_thread)
+            self._before = [library.num_threads for library in libraries]
+            _set_limits(libraries, [1] * len(libraries))
+        self.callers += 1
+
+    def release(self) -> None:
+        self.callers -= 1
+        if self.callers == 0:
+            _set_limits(_libraries(self.per_thread), self._before)
+
+
+class _ThreadHold(_Hold, threading.local):
+    per_thread = True
+
+
+class _SerialBlas:
+    """A block, on any thread, in which BLAS starts no threads."""
+
+    def __init__(self) -> None:
+        self._shared, self._own = _Hold(), _ThreadHold()
+        self.renew_lock()
+
+    @property
+    def is_held(self) -> bool:
+        """Whether this thread is inside."""
+        return self._own.callers > 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._shared.take()
+            self._own.take()
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._own.release()
+            self._shared.release()
+
+    def renew_lock(self) -> None:
+        self._lock = threading.Lock()
+
+
+serial_blas = _SerialBlas()
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=serial_blas.renew_lock)
