@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import (
     parametrize_with_checks,
 )
 from sklearn.utils.validation import has_fit_parameter
+from threadpoolctl import threadpool_limits
 
 import tenfold
 from tests.estimators import CLASSES, answer, quick
@@ -106,6 +107,17 @@ def test_the_model_is_the_same_at_any_thread_count(cls, shape, rng, tmp_path):
             tenfold.save(getattr(model, "best_estimator_", model), tmp_path / "model")
             outcomes.add(((tmp_path / "model").read_bytes(), answer(model, X[:2000]).tobytes()))
     assert len(outcomes) == 1
+
+
+@pytest.mark.parametrize("cls", CLASSES)
+def test_answers_do_not_depend_on_the_threads_of_blas(cls, rng):
+    """On rows that are too few for our threads, and enough for those of BLAS."""
+    X, y = table(cls, rng, 200, 21)
+    y = np.arange(len(y)) % 11 if y.dtype.kind == "i" else y
+    model, X = quick(cls).fit(X, y), np.resize(X, (3001, 21))
+    with threadpool_limits(1):
+        expected = answer(model, X)
+    np.testing.assert_array_equal(answer(model, X), expected)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from tenfold.core.checks import refuse_non_finite
 from tenfold.core.shards import Rows, Shards, shard_rows
 from tenfold.core.short_rows import gram
 from tenfold.core.thin_product import LANES, thin_product
-from tenfold.native.blas import serial_blas
+from tenfold.native.blas import serial_blas, serial_product
 from tenfold.native.threads import stop_if_abandoned
 
 _BLOCK_CELLS = 1 << 16
@@ -89,7 +89,7 @@ def centred_product(X: Array, centre: Array, matrix: Array) -> Array:
     dtype = np.result_type(X, matrix)
     with np.errstate(invalid="ignore", over="ignore"):
         if X.size <= _BLOCK_CELLS:
-            product = (X - centre).astype(dtype, copy=False) @ matrix
+            product = serial_product((X - centre).astype(dtype, copy=False), matrix)
             refuse_non_finite(X, product.sum())
             return product
         product = np.empty((len(X), matrix.shape[1]), dtype)

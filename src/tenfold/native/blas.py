@@ -6,8 +6,12 @@ Its sums depend on its thread count, and its threads would compete with ours.
 import functools
 import os
 import threading
+from typing import Any
 
 from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
+
+# OpenBLAS starts no threads for this few multiplications, which take less time than a hold.
+_SMALL_PRODUCT = 1 << 18
 
 
 @functools.cache
@@ -28,9 +32,10 @@ def _limits_each_thread(library: LibController) -> bool:
 
 def _set_limits(libraries: list[LibController], limits: list[int]) -> None:
     # Once a thread has set OpenBLAS's limit, threadpoolctl ignores the others until it is cleared.
-    for library, limit in zip(libraries, limits, strict=True):
+    if libraries:
         OpenBLASController.clear_controlling_thread(force=True)
-        library.set_num_threads(limit)
+        for library, limit in zip(libraries, limits, strict=True):
+            library.set_num_threads(limit)
         OpenBLASController.clear_controlling_thread()
 
 
@@ -87,3 +92,11 @@ serial_blas = _SerialBlas()
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=serial_blas.renew_lock)
+
+
+def serial_product(left: Any, right: Any) -> Any:
+    """left @ right on one thread, for code that is too brief to pay for `serial_blas` each time."""
+    if len(left) * right.size < _SMALL_PRODUCT:
+        return left @ right
+    with serial_blas:
+        return left @ right

@@ -11,7 +11,7 @@ import numpy as np
 from tenfold.core.arrays import Array, Matrix, read_only, round_up
 from tenfold.core.shards import Rows, cut, shard_rows, take
 from tenfold.learners.linear.rows import FlatRows, add_row, span
-from tenfold.native.blas import serial_blas
+from tenfold.native.blas import serial_blas, serial_product
 from tenfold.native.jit import kernel, unsigned
 from tenfold.native.simd import fma, load, splat, store
 
@@ -82,7 +82,7 @@ def linear_log_likelihoods(X: Matrix, slopes: Slopes, encode: Encoder) -> Array:
 def _score_block(counts: FlatRows, slopes: Slopes, out: Array) -> None:
     n_classes, n_sums = slopes.n_classes, len(slopes.offsets)
     if counts.columns is None:
-        sums = counts.values.reshape(len(out), -1) @ slopes.table
+        sums = serial_product(counts.values.reshape(len(out), -1), slopes.table)
     else:
         sums = np.empty((len(out), slopes.table.shape[1]))
         _sparse_product(*counts, slopes.table, sums)

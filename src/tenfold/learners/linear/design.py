@@ -9,7 +9,7 @@ from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import refuse_non_finite
 from tenfold.core.shards import Rows, row_ranges
 from tenfold.core.short_rows import add_to_rows
-from tenfold.native.blas import serial_blas
+from tenfold.native.blas import serial_blas, serial_product
 from tenfold.native.jit import kernel, unsigned
 from tenfold.native.simd import add_any_order
 from tenfold.native.threads import parallel_map
@@ -54,7 +54,7 @@ def linear_scores(X: Matrix, coef: Array, intercept: Array | float) -> Array:
     ranges = row_ranges(*X.shape) if isinstance(X, np.ndarray) else []
     with np.errstate(invalid="ignore"):
         if len(ranges) <= 1:
-            scores = X @ coef.T if ranges or coef.ndim > 1 else _sparse_scores(X, coef)
+            scores = serial_product(X, coef.T) if ranges else _sparse_scores(X, coef)
             add_to_rows(scores, intercept)
             refuse_non_finite(X, scores.sum())
             return scores
@@ -71,6 +71,8 @@ def linear_scores(X: Matrix, coef: Array, intercept: Array | float) -> Array:
 
 
 def _sparse_scores(X: Matrix, coef: Array) -> Array:
+    if coef.ndim > 1:
+        return X @ coef.T
     if len(coef) != X.shape[1]:
         raise ValueError(f"X has {X.shape[1]} columns, and there are {len(coef)} coefficients.")
     scores = np.empty(X.shape[0], np.promote_types(X.dtype, coef.dtype))
