@@ -13,6 +13,7 @@ from tenfold.cli.runs import run_into_folder
 from tenfold.cli.summary import show
 from tenfold.core import outputs
 from tenfold.core.errors import InputError
+from tenfold.core.findings import first_of_each_kind
 from tenfold.core.wording import counted, figure
 from tenfold.remote.connection import connected
 from tenfold.table import write
@@ -22,7 +23,7 @@ from tenfold.table.read import column_names
 from tenfold.workflow.predicting import answered
 from tenfold.workflow.scoring import METRICS
 
-_NOTES_OF_A_KIND = 3
+_MOST_READINGS = 3
 
 
 def fit(data: Any, out: Path | None, force: bool, as_json: bool, options: dict[str, Any]) -> None:
@@ -68,13 +69,11 @@ def predict(
         nonlocal n_rows
         told: set[str] = set()
         for rows, notes in answered(model, data, options, client):
-            if (reading := " ".join(notes.reading)) not in told and len(told) < _NOTES_OF_A_KIND:
+            if (reading := " ".join(notes.reading)) not in told and len(told) < _MOST_READINGS:
                 told.add(reading)
                 terminal.note(reading)
-            for finding in notes.findings:
-                noted[kind := (finding.kind, *finding.columns)] += 1
-                if noted[kind] <= _NOTES_OF_A_KIND:
-                    terminal.note(finding.message)
+            for finding in first_of_each_kind(notes.findings, noted):
+                terminal.note(finding.message)
             watch.add(notes.drift)
             if notes.n_rows:
                 yield rows
@@ -88,11 +87,6 @@ def predict(
         else contextlib.nullcontext(lambda *_: None) as progress,
     ):
         write.write_rows(batches(), output)
-    if n_unsaid := sum(max(count - _NOTES_OF_A_KIND, 0) for count in noted.values()):
-        terminal.note(
-            f"Later rows gave {n_unsaid:,} more notes like these; `tenfold inspect` counts them "
-            "all."
-        )
     for finding in watch.findings():
         terminal.note(finding.message)
     terminal.note(f"Predicted {counted(n_rows, 'row')}{f', in {output}' if output else ''}.")

@@ -19,9 +19,14 @@ class Finding:
     message: str
 
 
-def first_of_each_kind(findings: Iterable[Finding]) -> list[Finding]:
-    """A table that is read in parts may give the same kind of finding for each of them."""
-    kept, seen = [], Counter[tuple[str, ...]]()
+def first_of_each_kind(
+    findings: Iterable[Finding], seen: Counter[tuple[str, ...]] | None = None
+) -> list[Finding]:
+    """A table that is read in parts may give the same kind of finding for each of them.
+
+    `seen` carries the counts from one call to the next.
+    """
+    kept, seen = [], Counter() if seen is None else seen
     for finding in findings:
         seen[kind := (finding.kind, *finding.columns)] += 1
         if seen[kind] <= _MOST_OF_A_KIND:

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
 from tenfold.core.arrays import Array, Matrix, round_up
 from tenfold.core.distances import (
@@ -19,9 +18,9 @@ from tenfold.core.distances import (
 )
 from tenfold.core.finite import check_finite
 from tenfold.core.shards import cut
-from tenfold.core.stored import canonical, check_indices
+from tenfold.core.stored import Stored, check_indices
 from tenfold.native.elementary import exp, exp32
-from tenfold.native.jit import inline, kernel, stage, unsigned
+from tenfold.native.jit import inline, kernel, signed, stage
 from tenfold.native.simd import add_any_order
 from tenfold.native.threads import parallel_map, stop_if_abandoned, thread_count
 
@@ -52,24 +51,11 @@ class Formula(NamedTuple):
         return values
 
 
-class _Stored(NamedTuple):
-    """A CSR matrix in the types that the kernels are compiled for."""
-
-    values: Array
-    columns: Array
-    starts: Array
-
-    @classmethod
-    def of(cls, X: Matrix) -> Self:
-        X = canonical(X.tocsr() if sparse.issparse(X) else sparse.csr_array(X))
-        return cls(X.data.astype(np.float64), X.indices.astype(np.int64), X.indptr.astype(np.int64))
-
-
 def squared_lengths(X: Matrix) -> Array:
     if isinstance(X, np.ndarray):
         return np.einsum("ij,ij->i", X, X, dtype=np.float64)
     lengths = np.empty(X.shape[0])
-    _add_squares(_Stored.of(X), lengths)
+    _add_squares(Stored.of(X), lengths)
     return lengths
 
 
@@ -144,7 +130,7 @@ class SparsePoints:
     def __init__(self, formula: Formula, points: Matrix) -> None:
         check_indices(points)
         self.formula, (self.count, self.width) = formula, points.shape
-        self._by_column, self._lengths = _Stored.of(points.T), squared_lengths(points)
+        self._by_column, self._lengths = Stored.of(points.T), squared_lengths(points)
 
     def fill(self, X: Matrix, out: Array, places: Array | None = None) -> None:
         def keep(at: slice, values: Array) -> None:
@@ -162,7 +148,7 @@ class SparsePoints:
     def _for_blocks(self, X: Matrix, use: Callable[[slice, Array], Any]) -> list[Any]:
         if X.shape[1] != self.width:
             raise ValueError(f"X has {X.shape[1]} columns, and the kernel's points {self.width}.")
-        rows, size = _Stored.of(X), max(1, _SPARSE_CELLS // max(self.count, 1))
+        rows, size = Stored.of(X), max(1, _SPARSE_CELLS // max(self.count, 1))
 
         def run(start: int) -> Any:
             some = rows._replace(starts=rows.starts[start : start + size + 1])
@@ -215,7 +201,7 @@ def _apply_to_all(formula: Formula, values: Array) -> None:
 
 
 @inline
-def _squared_length(rows: _Stored, row: int) -> float:
+def _squared_length(rows: Stored, row: int) -> float:
     total = 0.0
     for value in rows.values[rows.starts[row] : rows.starts[row + 1]]:
         total += value * value
@@ -223,24 +209,24 @@ def _squared_length(rows: _Stored, row: int) -> float:
 
 
 @kernel
-def _add_squares(rows: _Stored, lengths: Array) -> None:
+def _add_squares(rows: Stored, lengths: Array) -> None:
     for row in range(len(lengths)):
         lengths[row] = _squared_length(rows, row)
 
 
 @kernel
 def _fill_sparse(
-    formula: Formula, rows: _Stored, by_column: _Stored, lengths: Array, out: Array
+    formula: Formula, rows: Stored, by_column: Stored, lengths: Array, out: Array
 ) -> None:
     """`out` starts as zeros. ‖x - z‖² is taken as ‖x‖² - 2 x·z + ‖z‖²."""
     for row in range(len(out)):
         products = out[row]
         for entry in range(rows.starts[row], rows.starts[row + 1]):
-            column, value = rows.columns[entry], rows.values[entry]
+            column, value = signed(rows.columns[entry]), rows.values[entry]
             span = slice(by_column.starts[column], by_column.starts[column + 1])
             points, others = by_column.columns[span], by_column.values[span]
             for other in range(len(points)):
-                products[unsigned(points[other])] += value * others[other]
+                products[points[other]] += value * others[other]
         if formula.code == _RBF:
             own = _squared_length(rows, row)
             for point in range(len(products)):

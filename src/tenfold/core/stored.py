@@ -1,13 +1,28 @@
 """Handing a CSR matrix's stored entries to kernels."""
 
-from typing import Any
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 from scipy import sparse
 
-from tenfold.core.arrays import Array, Matrix
+from tenfold.core.arrays import Array, Matrix, read_only
 
 # A shard reads at least this many values for each sum that it returns.
 _READS_PER_SUM = 4
+
+
+class Stored(NamedTuple):
+    """A CSR matrix with sorted columns, in the one set of types that kernels are compiled for."""
+
+    values: Array
+    columns: Array
+    starts: Array
+
+    @classmethod
+    def of(cls, X: Matrix) -> Self:
+        X = canonical(X.tocsr() if sparse.issparse(X) else sparse.csr_array(X))
+        values = read_only(X.data.astype(np.float64, copy=False))
+        return cls(values, X.indices.astype(np.uint32), X.indptr.astype(np.int64))
 
 
 def check_indices(X: Any) -> None:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import linalg
 
+from tenfold.core import short_rows
 from tenfold.core.arrays import Array
 from tenfold.core.checks import refuse_non_finite
 from tenfold.core.shards import Rows
@@ -132,10 +133,10 @@ def _shortest(unknowns: Array, intercept: Array, n_targets: int) -> tuple[Array,
 
 
 def _shard_gram(rows: Rows, shift: Array, scale: Array, precision: type) -> Array:
-    gram = np.zeros((len(shift), len(shift)))
+    total = np.zeros((len(shift), len(shift)))
     for block in augmented_blocks(rows, shift, scale, precision):
-        gram += block.T @ block
-    return gram
+        total += short_rows.gram(block)
+    return total
 
 
 def _shard_residuals(rows: Rows, coef: Array, intercept: Array) -> Array:

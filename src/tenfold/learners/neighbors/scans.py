@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from tenfold.core.arrays import Array, Matrix, read_only
+from tenfold.core.arrays import Array, Matrix
+from tenfold.core.stored import Stored
 from tenfold.learners.neighbors.found import Found, bound, keep, would_keep
 from tenfold.learners.neighbors.measures import (
     COSINE,
@@ -18,9 +19,6 @@ from tenfold.native.jit import inline, kernel, signed, stage, unsigned
 SPARSE_KINDS = (EUCLIDEAN, MANHATTAN, COSINE)
 _STRETCH_VALUES = 1 << 14
 _EPSILON = float(np.finfo(np.float64).eps)
-
-# A CSR matrix's `indptr`, `indices` and `data`.
-Stored = tuple[Array, Array, Array]
 
 
 class PlainIndex:
@@ -40,14 +38,14 @@ class SparseIndex:
 
     def __init__(self, X: Matrix, measure: Measure) -> None:
         self.measure, self.shape, self.cost = measure, X.shape, X.shape[0] + X.nnz // 8
-        self._rows, self._columns = _stored(X), _stored(X.tocsc())
+        self._rows, self._columns = Stored.of(X), Stored.of(X.T)
         self._sizes = self._sizes_of(X)
 
     def search(self, queries: Matrix, found: Found) -> None:
         points = self._rows, self._columns, self._sizes, np.zeros(self.shape[0])
         # The most that rounding can add to an estimate, as a share of the two rows' sizes.
         slack, kind = 8 * _EPSILON * (self.shape[1] + 4), self.measure.kind
-        _scan_sparse(kind, slack, *points, _stored(queries), self._sizes_of(queries), found)
+        _scan_sparse(kind, slack, *points, Stored.of(queries), self._sizes_of(queries), found)
 
     def _sizes_of(self, X: Matrix) -> Array:
         counts = np.diff(X.indptr)
@@ -67,14 +65,9 @@ class GivenIndex:
 
     def search(self, queries: Matrix, found: Found) -> None:
         if sparse.issparse(queries):
-            _scan_given_pairs(_stored(queries), found)
+            _scan_given_pairs(Stored.of(queries), found)
         else:
             _scan_given_rows(queries, found)
-
-
-def _stored(X: Matrix) -> Stored:
-    starts, places = X.indptr.astype(np.int64), X.indices.astype(np.uint32)
-    return starts, places, read_only(X.data.astype(np.float64, copy=False))
 
 
 @inline
@@ -101,7 +94,7 @@ def _scan_given_rows(queries: Array, found: Found) -> None:
 
 @kernel
 def _scan_given_pairs(queries: Stored, found: Found) -> None:
-    starts, indices, distances = queries
+    distances, indices, starts = queries
     for query in range(len(starts) - 1):
         for at in range(starts[query], starts[query + 1]):
             _offer(found, query, distances[at], signed(indices[at]))
@@ -120,8 +113,8 @@ def _scan_sparse(
     found: Found,
 ) -> None:
     for query in range(len(query_sizes)):
-        for at in range(queries[0][query], queries[0][query + 1]):
-            _add_overlaps(kind, columns, queries[1][at], queries[2][at], overlaps)
+        for at in range(queries.starts[query], queries.starts[query + 1]):
+            _add_overlaps(kind, columns, queries.columns[at], queries.values[at], overlaps)
         for index in range(len(sizes)):
             size = query_sizes[query] + sizes[index]
             estimate, overlaps[index] = size - overlaps[index], 0
@@ -136,7 +129,7 @@ def _scan_sparse(
 
 @inline
 def _add_overlaps(kind: int, columns: Stored, column: int, value: float, overlaps: Array) -> None:
-    starts, rows, values = columns
+    values, rows, starts = columns
     entries = range(unsigned(starts[column]), unsigned(starts[column + 1]))
     if kind == MANHATTAN:
         for at in entries:
@@ -150,12 +143,13 @@ def _add_overlaps(kind: int, columns: Stored, column: int, value: float, overlap
 @stage
 def _sparse_key(kind: int, A: Stored, row_a: int, B: Stored, row_b: int) -> float:
     """Merge two rows, whose columns are sorted."""
-    i, end_a, j, end_b = A[0][row_a], A[0][row_a + 1], B[0][row_b], B[0][row_b + 1]
+    i, end_a = A.starts[row_a], A.starts[row_a + 1]
+    j, end_b = B.starts[row_b], B.starts[row_b + 1]
     total = product = 0.0
     while i < end_a or j < end_b:
-        in_a = j == end_b or (i < end_a and A[1][i] <= B[1][j])
-        in_b = i == end_a or (j < end_b and B[1][j] <= A[1][i])
-        a, b = A[2][i] if in_a else 0.0, B[2][j] if in_b else 0.0
+        in_a = j == end_b or (i < end_a and A.columns[i] <= B.columns[j])
+        in_b = i == end_a or (j < end_b and B.columns[j] <= A.columns[i])
+        a, b = A.values[i] if in_a else 0.0, B.values[j] if in_b else 0.0
         total += abs(a - b) if kind == MANHATTAN else (a - b) ** 2
         product += a * b
         i, j = i + in_a, j + in_b

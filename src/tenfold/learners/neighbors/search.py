@@ -128,9 +128,8 @@ def each_within(
 
 def _pairs(found: Found, count: int, measure: Measure, radius: float, n_queries: int) -> Pairs:
     distances, owners = measure.distances(found.keys[1 : count + 1]), found.owners[1 : count + 1]
-    inside: Rows = (
-        slice(count) if (distances <= radius).all() else np.flatnonzero(distances <= radius)
-    )
+    is_inside = distances <= radius
+    inside: Rows = slice(count) if is_inside.all() else np.flatnonzero(is_inside)
     if (owners[1:] < owners[:-1]).any():
         inside = np.arange(count)[inside][np.argsort(owners[inside], kind="stable")]
     counts = np.bincount(owners[inside], minlength=n_queries)
