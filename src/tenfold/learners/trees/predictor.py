@@ -6,16 +6,16 @@ import weakref
 import numpy as np
 
 from tenfold.core.arrays import Array, aligned_empty, round_up
-from tenfold.core.shards import row_ranges
+from tenfold.core.shards import cut, row_ranges
 from tenfold.learners.trees import sweep, walk
 from tenfold.learners.trees.layout import Trees
-from tenfold.native.threads import parallel_map
+from tenfold.native.threads import parallel_map, thread_count
 
 # From this many rows on, sweeping repays the making of its program.
 _SWEEP_FROM_ROWS = 64
 _SWEEP_BLOCK_ROWS = 4096
-_WALK_BLOCK_CELLS, _FEWEST_WALK_ROWS = 1 << 16, 16
-_WALK_COST = 10
+_WALK_BLOCK_CELLS, _FEWEST_WALK_ROWS = 1 << 18, 16
+_WALK_COST, _WALKS_PER_CALL = 10, 1 << 21
 
 
 class _Predictor:
@@ -87,7 +87,10 @@ def add_predictions(
         ranges = row_ranges(n_rows, X.shape[1] + len(outputs))
         parallel_map(lambda rows: predictor.sweep(X, rows, first, outputs, totals), ranges)
     else:
-        ranges = row_ranges(n_rows, X.shape[1] + _WALK_COST * len(outputs))
+        # The more rows walk a tree in turn, the fewer times it is read from memory.
+        worthwhile = len(row_ranges(n_rows, X.shape[1] + _WALK_COST * len(outputs)))
+        needed = round_up(1 + n_rows * len(outputs) // _WALKS_PER_CALL, thread_count())
+        ranges = cut(n_rows, min(needed, worthwhile))
         parallel_map(
             lambda rows: predictor.walk(X, rows, first, outputs, totals, trees.values), ranges
         )

@@ -7,12 +7,16 @@ import numpy as np
 from tenfold.core.arrays import Array
 from tenfold.learners.trees.layout import LARGEST, feature_of
 from tenfold.native.jit import inline, kernel, signed, unsigned
+from tenfold.native.simd import prefetch
 
 # This many walks advance together, without branches, so that their cache misses overlap.
 _LANES = 64
 SCRATCH_SIZE = 4 * _LANES
 # Walks that have ended are weeded out after this many steps.
 _STRIDE = 6
+_NODES_PER_LINE = 4
+# Fetching more cache lines than this for each step would hold the step up.
+_MOST_FETCHED = 48
 
 
 @kernel
@@ -56,13 +60,29 @@ def _step(node: Any, probes: Array, offset: int, second: int, category_sets: Arr
 
 @inline
 def _walk_lanes(
-    nodes: Array, category_sets: Array, probes: Array, second: int, n_lanes: int, scratch: Array
+    nodes: Array,
+    values: Array,
+    category_sets: Array,
+    probes: Array,
+    second: int,
+    n_lanes: int,
+    scratch: Array,
+    coming: tuple[int, int],
 ) -> None:
-    """Take each lane from its node in `scratch` down to its leaf."""
+    """Take each lane from its node in `scratch` down to its leaf.
+
+    Meanwhile the `coming` range of nodes is fetched: memory is far quicker read in order.
+    """
+    fetched, last = coming
+    pace = (last - fetched) // (2 * _STRIDE) + 1
     ends, at = scratch[:_LANES], scratch[_LANES:]
     offsets, lanes = scratch[2 * _LANES :], scratch[3 * _LANES :]
     while n_lanes:
         for _ in range(_STRIDE):
+            stop = min(fetched + pace, last)
+            while fetched < stop:
+                prefetch(nodes, fetched)
+                fetched += _NODES_PER_LINE
             if second == 0 and len(category_sets) == 0:
                 # The usual case has a loop of its own, with half the instructions.
                 for index in range(n_lanes):
@@ -78,8 +98,52 @@ def _walk_lanes(
             place, lane, kept = at[index], lanes[index], unsigned(n_moving)
             ends[unsigned(lane)] = place
             at[kept], offsets[kept], lanes[kept] = place, offsets[index], lane
-            n_moving += nodes[unsigned(place)].step != 0
+            has_ended = nodes[unsigned(place)].step == 0
+            prefetch(values, has_ended * place * values.shape[1])
+            n_moving += not has_ended
         n_lanes = n_moving
+
+
+@inline
+def _share_of_next_tree(roots: Array, tree: int, row: int, n_rows: int) -> tuple[int, int]:
+    """The nodes to fetch while the lanes from `row` on walk `tree`, if so many rows repay it."""
+    start = roots[tree + 1]
+    per_row = (roots[min(tree + 2, len(roots) - 1)] - start) / n_rows
+    if n_rows < _LANES or per_row > _MOST_FETCHED:
+        return 0, 0
+    return start + signed(row * per_row), start + signed((row + _LANES) * per_row)
+
+
+@inline
+def _start_lanes(
+    scratch: Array, n_lanes: int, roots: Array, row: int, n_rows: int, width: int
+) -> None:
+    """Put the rows from `row` on at the first root, then all rows at the next, and so on."""
+    at, offsets, lanes = scratch[_LANES:], scratch[2 * _LANES :], scratch[3 * _LANES :]
+    tree = 0
+    for lane in range(n_lanes):
+        at[lane], offsets[lane], lanes[lane] = roots[unsigned(tree)], row * width, lane
+        tree, row = (tree + 1, 0) if row + 1 == n_rows else (tree, row + 1)
+
+
+@inline
+def _add_leaves(
+    values: Array,
+    ends: Array,
+    n_lanes: int,
+    outputs: Array,
+    row: int,
+    n_rows: int,
+    totals: Array,
+    start: int,
+) -> None:
+    """For lanes in the order of `_start_lanes`, whose rows count from `start`."""
+    tree = 0
+    for lane in range(n_lanes):
+        leaf, first, at = values[unsigned(ends[lane])], outputs[unsigned(tree)], start + row
+        for output in range(len(leaf)):
+            totals[unsigned(first + output), unsigned(at)] += leaf[output]
+        tree, row = (tree + 1, 0) if row + 1 == n_rows else (tree, row + 1)
 
 
 @kernel
@@ -99,8 +163,7 @@ def walk_rows(
     totals: Array,
 ) -> None:
     """Add the trees' leaf values to the rows' totals, in blocks that fit twice in `probes`."""
-    width, at = X.shape[1], scratch[_LANES:]
-    offsets, lanes = scratch[2 * _LANES :], scratch[3 * _LANES :]
+    width = X.shape[1]
     for start in range(first_row, last_row, max(len(probes) // width // 2, 1)):
         n_rows = min(len(probes) // width // 2, last_row - start)
         second = _load_probes(X[start : start + n_rows], features, probes)
@@ -108,19 +171,7 @@ def walk_rows(
         for first in range(0, n_rows * len(outputs), _LANES):
             n_lanes = min(_LANES, n_rows * len(outputs) - first)
             tree, row = first // n_rows, first % n_rows
-            for lane in range(n_lanes):
-                at[lane], offsets[lane], lanes[lane] = (
-                    roots[unsigned(first_tree + tree)],
-                    row * width,
-                    lane,
-                )
-                tree, row = (tree + 1, 0) if row + 1 == n_rows else (tree, row + 1)
-            _walk_lanes(nodes, category_sets, probes, second, n_lanes, scratch)
-            for output in range(values.shape[1]):
-                tree, row = first // n_rows, first % n_rows
-                for lane in range(n_lanes):
-                    value = values[unsigned(scratch[lane]), output]
-                    totals[unsigned(outputs[unsigned(tree)] + output), unsigned(start + row)] += (
-                        value
-                    )
-                    tree, row = (tree + 1, 0) if row + 1 == n_rows else (tree, row + 1)
+            _start_lanes(scratch, n_lanes, roots[first_tree + tree :], row, n_rows, width)
+            coming = _share_of_next_tree(roots, first_tree + tree, row, n_rows)
+            _walk_lanes(nodes, values, category_sets, probes, second, n_lanes, scratch, coming)
+            _add_leaves(values, scratch, n_lanes, outputs[tree:], row, n_rows, totals, start)
