@@ -92,7 +92,9 @@ class BaseCart(BaseEstimator):
         )
         shares = self.min_weight_fraction_leaf, self.min_impurity_decrease, self.ccp_alpha
         settings = Settings(rules, self.max_leaf_nodes, *map(float, shares))
-        grower = Grower(Coded.build(matrix, category_counts(self), max_bins), target, settings)
+        # Random cuts are drawn between the values themselves.
+        coded = Coded.build(matrix, category_counts(self), 1 if at_random else max_bins)
+        grower = Grower(coded, target, settings)
         self._has_blanks = grower.coded.codes.min(axis=1) == 0
         return matrix, grower, np.ones(n_rows) if weight is None else weight
 

@@ -32,7 +32,10 @@ class Coded(NamedTuple):
 
     @classmethod
     def build(cls, X: Array, n_categories: Array, max_bins: int | None) -> Self:
-        """With `max_bins`, neighbouring values of a column that has more share a code."""
+        """With `max_bins`, neighbouring values of a column that has more share a code.
+
+        One bin, which only tells the blanks apart, takes no sort.
+        """
         n_rows, n_features = X.shape
         limit = min(max_bins or n_rows, n_rows)
         small = max(limit, n_categories.max()) < 2**16
@@ -45,6 +48,9 @@ class Coded(NamedTuple):
                 blank = np.isnan(column)
                 if n_categories[feature]:
                     codes[feature] = np.where(blank, 0, column + 1)
+                    continue
+                if limit == 1:
+                    codes[feature], n_codes[feature] = ~blank, 2
                     continue
                 # NumPy's quickest sort cannot handle NaN, and infinity is left free for it.
                 np.minimum(column, LARGEST, out=column)[blank] = np.inf

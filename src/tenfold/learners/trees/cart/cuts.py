@@ -197,3 +197,28 @@ def best_cut(
                 changes = _move(sums, unsigned(row[CLASS]), row[AMOUNT], entropy)
                 left, right = left + changes[0], right + changes[1]
     return bar, cut
+
+
+@inline
+def score_two_keys(bar: float, totals: Totals, rules: Rules, scratch: Scratch) -> tuple[float, int]:
+    """As `best_cut`, for any sums, where the keys are 0 and 1 and so need no histogram."""
+    keys, entries, sums, left = scratch.keys, scratch.entries, scratch.sums, splat(0.0, 4)
+    for index in range(totals.n_rows):
+        left = left + load(entries, 4 * index, 4) * (1 - signed(keys[index]))
+    weight, whole = lane(left, WEIGHT), totals.weight
+    if totals.n_sums == 1:
+        score = lane(left, AMOUNT) ** 2 * whole / (weight * (whole - weight))
+    else:
+        for index in range(totals.n_sums):
+            sums[1, index], sums[2, index] = 0.0, 0.0
+        for index in range(totals.n_rows):
+            entry = entries[4 * index :]
+            sums[unsigned(1 + signed(keys[index])), unsigned(entry[CLASS])] += entry[AMOUNT]
+        on_left, on_right, entropy = 0.0, 0.0, rules.entropy
+        for index in range(totals.n_sums):
+            on_left += term(sums[1, index], entropy)
+            on_right += term(sums[2, index], entropy)
+        score = side_score(on_left, weight, entropy) + side_score(on_right, whole - weight, entropy)
+    if score > bar and _allowed(lane(left, COUNT), weight, totals, rules):
+        return score + totals.tolerance, 1
+    return bar, NO_CUT

@@ -73,9 +73,8 @@ class _Forest(BaseCart):
         if not self.bootstrap and (self.oob_score or self.max_samples is not None):
             raise ValueError("oob_score and max_samples need bootstrap=True.")
         with thread_limit(self.n_jobs):
-            max_bins = None if self._at_random else self.max_bins
             matrix, grower, weight = self._prepare(
-                X, y, sample_weight, at_random=self._at_random, max_bins=max_bins
+                X, y, sample_weight, at_random=self._at_random, max_bins=self.max_bins
             )
             seed, draw = draw_seed(self.random_state), self._sampler(weight)
 

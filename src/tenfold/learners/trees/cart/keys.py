@@ -11,7 +11,6 @@ from tenfold.learners.trees.cart.records import AMOUNT, CLASS, WEIGHT, Scratch
 from tenfold.learners.trees.layout import LARGEST
 from tenfold.native.elementary import random_bits
 from tenfold.native.jit import inline, signed, stage, unsigned
-from tenfold.native.simd import max_any_order, min_any_order
 
 _PRESENT, _MEANS, _WEIGHTS, RANKS = range(4)
 
@@ -49,11 +48,8 @@ def random_keys(
     """
     low, high, values = np.inf, -np.inf, scratch.numbers
     for index in range(len(rows)):
-        values[index] = value_at(coded, rows[index], feature)
-    for index in range(len(rows)):
-        value = values[index]
-        low = min_any_order(low, value if value == value else np.inf)
-        high = max_any_order(high, value if value == value else -np.inf)
+        value = values[index] = value_at(coded, rows[index], feature)
+        low, high = value if value < low else low, value if value > high else high
     share = random_bits(seed, 0) * 2.0**-63
     threshold = low * (1 - share) + high * share
     threshold = threshold if low <= threshold < high else low if low < high else LARGEST

@@ -10,6 +10,7 @@ from tenfold.learners.trees.cart.cuts import (
     NO_CUT,
     best_cut,
     best_cut_of_one_sum,
+    score_two_keys,
     screen,
     side_score,
 )
@@ -85,7 +86,9 @@ def split(
                 candidate.feature, candidate.variant = feature, variant
                 floor, candidate.ceiling = screen(low, high, floor, totals, rules, scratch)
                 continue
-        if totals.n_sums == 1:
+        if rules.at_random:
+            score, cut = score_two_keys(bar, totals, rules, scratch)
+        elif totals.n_sums == 1:
             # Starting just under the floor spares the search its many small improvements.
             start = max(bar, floor - 2 * totals.tolerance)
             score, cut = best_cut_of_one_sum(high + 1, start, totals, rules, scratch)
