@@ -137,3 +137,11 @@ def test_prostate_as_in_the_elements_of_statistical_learning(public_data):
     path = Lasso().fit_path(X[train] / scale, y[train], None, np.linspace(0.3, 0.1, 800).tolist())
     coef = min((m.coef_ / scale for m in path), key=lambda b: abs(abs(b).sum() - published.sum()))
     np.testing.assert_allclose(coef, published, atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(40, 1500), (90, 330)])
+@pytest.mark.parametrize(("alpha", "l1_ratio"), [(1e-3, 1), (1e-2, 0.5), (0.1, 0.05)])
+def test_a_wide_table_with_a_weak_penalty_converges_by_default(shape, alpha, l1_ratio, rng):
+    X, y = table(rng, *shape)
+    model = ElasticNet(alpha, l1_ratio=l1_ratio, tol=1e-7).fit(X, y)
+    assert_optimal(model, X, y, np.ones(len(y)), 1e-5)

@@ -35,6 +35,7 @@ _FEW_COLUMNS = 24
 _ROUNDING = 1e-28
 # While the working set is incomplete, or its Gram matrix is float32, more digits are of no use.
 _PARTIAL_SHARE, _FLOAT32_SHARE = 1e-4, 1e-14
+_STAGE_SHARE, _MOST_STAGES = 0.4, 16
 
 
 class LassoFit(NamedTuple):
@@ -56,6 +57,7 @@ class LassoProblem(ABC):
     coef: Array
     pull: Array  # Xᵀ(weight r) at coef
     residual_squares: float
+    is_wide: bool  # and dense
 
     @abstractmethod
     def _measure(self) -> None:
@@ -66,7 +68,7 @@ class LassoProblem(ABC):
         """Improve `coef`. Returns the work in sweeps of all columns, and the objective's fall."""
 
     def largest_alpha(self, positive: bool) -> float:
-        """The least L1 penalty that keeps every coefficient at 0. Ask before any solving."""
+        """The least L1 penalty that no pull exceeds. Before any solving, it keeps all at 0."""
         pull = self.pull if positive else np.abs(self.pull)
         return float(pull[self.squares > 0].max(initial=0)) / self.total_weight
 
@@ -80,7 +82,8 @@ class LassoProblem(ABC):
         """The minimum to within tol ‖y‖², for scikit-learn's `alpha` and `l1_ratio`."""
         strength = float(alpha) * self.total_weight
         penalty = Penalty(strength * float(l1_ratio), strength * (1 - float(l1_ratio)), positive)
-        goal, n_iter, fall = float(tol) * self.y_squares, 0, math.inf
+        goal, fall = float(tol) * self.y_squares, math.inf
+        n_iter = self._approach(penalty, max_iter // 2) if self.is_wide else 0
         stop = Stop(_ROUNDING, penalty.l1 * math.sqrt(tol) / 2, goal / 2)
         while True:
             gap = duality_gap(self.coef, self.pull, self.squares, self.residual_squares, penalty)
@@ -96,6 +99,18 @@ class LassoProblem(ABC):
         gap /= self.total_weight
         return LassoFit(self.coef.copy(), intercept, gap, max(n_iter, 1), converged)
 
+    def _approach(self, penalty: Penalty, max_iter: int) -> int:
+        """Lower the L1 penalty by stages: a leap would bring in more columns than rows."""
+        level, n_iter = self.largest_alpha(penalty.positive) * self.total_weight, 0
+        for _ in range(_MOST_STAGES if penalty.l1 > 0 else 0):
+            level *= _STAGE_SHARE
+            if level * _STAGE_SHARE**0.5 <= penalty.l1 or n_iter >= max_iter:
+                break
+            stop = Stop(_PARTIAL_SHARE)
+            n_iter += self._descend(penalty._replace(l1=level), stop, max_iter - n_iter)[0]
+            self._measure()
+        return n_iter
+
 
 class _FromGram(LassoProblem):
     def __init__(self, equations: NormalEquations, quadratic: Quadratic, target: int) -> None:
@@ -105,7 +120,7 @@ class _FromGram(LassoProblem):
         self.x_mean = equations.mean[:n_features]
         self.y_mean = equations.mean[n_features + 1 + target]
         self.y_squares = max(float(equations.target_squares[target]), 0.0)
-        self.coef = np.zeros(n_features)
+        self.coef, self.is_wide = np.zeros(n_features), False
         self._measure()
 
     def _measure(self) -> None:
@@ -125,6 +140,7 @@ class _FromRows(LassoProblem):
         self.total_weight, self.x_mean = float(self.loss.total_weight), self.loss.centre
         self.squares = self.loss.spread * self.total_weight
         self.coef, self.columns = np.zeros(X.shape[1]), np.empty(0, np.intp)
+        self.is_wide = isinstance(X, np.ndarray) and len(X) < X.shape[1]
         with np.errstate(invalid="ignore", over="ignore"):
             self._measure()
         refuse_non_finite(X, self.pull)

@@ -1,18 +1,22 @@
 """Minimising a penalised quadratic: coordinate descent, with Newton steps where that is slow."""
 
+import math
+
 import numpy as np
 from scipy import linalg
 
 from tenfold.core.arrays import Array
-from tenfold.learners.linear.coordinate import DENSE, GRAM, Hessian, Penalty, Stop, sweep
+from tenfold.learners.linear.active_set import follow_newton
+from tenfold.learners.linear.coordinate import DENSE, GRAM, SPARSE, Hessian, Penalty, Stop, sweep
 from tenfold.native.threads import stop_if_abandoned
 
 _CELLS_PER_CALL = 1 << 28
-# A Newton step costs about this many sweeps, and one more for every so many coordinates.
-_SWEEPS_BEFORE_NEWTON = 40
-_COORDINATES_PER_SWEEP = 16
+# The sweeps between two Newton steps take about as long as a step.
+_FEWEST_SWEEPS, _LAPACK_SPEEDUP = 10, 4
+# In multiplications: for a Newton step, and for a coordinate in a sweep.
+_NEWTON_OVERHEAD, _COORDINATE_OVERHEAD = 300_000, 150
+_MOST_DENSE_NEWTON = 2000
 _DAMPING = {np.dtype(np.float32): 1e-5, np.dtype(np.float64): 1e-12}
-_STEP_LENGTHS, _EVEN_POWERS = 0.4 ** np.arange(6), np.linspace(0, 1, 6)
 
 
 class Quadratic:
@@ -20,7 +24,8 @@ class Quadratic:
 
     def __init__(self, hessian: Hessian, vector_length: int) -> None:
         self.hessian, self.vector_length = hessian, vector_length
-        self.cells = int((hessian.stops - hessian.starts).sum()) + len(hessian.starts)
+        self.cells = int((hessian.stops - hessian.starts).sum())
+        self.cells += _COORDINATE_OVERHEAD * len(hessian.starts)
 
     @classmethod
     def of_vectors(cls, form: int, vectors: Array) -> "Quadratic":
@@ -35,42 +40,48 @@ class Quadratic:
     ) -> tuple[int, float]:
         """Improve `coef` in place. Returns the number of sweeps, and the objective's fall."""
         image, order = np.zeros(self.vector_length + 1), np.arange(len(coef))
-        is_gram = self.hessian.form == GRAM
-        stint = 1 + _CELLS_PER_CALL // self.cells
-        if is_gram:
-            stint = _SWEEPS_BEFORE_NEWTON + len(coef) // _COORDINATES_PER_SWEEP
-        done, fall = 0, 0.0
+        done, fall, newton_done = 0, 0.0, 0
         while True:
-            limit = min(max_sweeps, done + stint)
+            due = newton_done + self._sweeps_worth_a_newton_step(int(np.count_nonzero(coef)))
+            if done >= due:
+                fall, newton_done = fall + self._newton_step(coef, pull, penalty, image[:-1]), done
+                continue
+            limit = int(min(max_sweeps, due, done + 1 + _CELLS_PER_CALL // self.cells))
             done, fall, stopped = sweep(
                 self.hessian, pull, penalty, stop, coef, image, order, done, limit, fall
             )
             if stopped or done >= max_sweeps:
                 return done, fall
             stop_if_abandoned()
-            if is_gram and coef.any():
-                fall += self._newton_step(coef, pull, penalty, image[:-1])
+
+    def _sweeps_worth_a_newton_step(self, n_used: int) -> float:
+        form = self.hessian.form
+        if form == SPARSE or (form == DENSE and n_used > _MOST_DENSE_NEWTON):
+            return math.inf
+        work = n_used**2 * (n_used // 3 + self.vector_length * (form == DENSE))
+        return _FEWEST_SWEEPS + (work + _NEWTON_OVERHEAD) // (_LAPACK_SPEEDUP * self.cells)
 
     def _newton_step(self, coef: Array, pull: Array, penalty: Penalty, image: Array) -> float:
-        """Move towards the minimum for the present signs, holding at 0 whatever would cross it."""
-        support = np.flatnonzero(coef)
-        rows = self.hessian.values.reshape(len(coef), -1)[support]
-        matrix, start = rows.take(support, axis=1).astype(np.float64, copy=False), coef[support]
+        """Go to the minimum for the present signs, holding at 0 whatever would cross it."""
+        if not len(support := np.flatnonzero(coef)):
+            return 0.0
+        rows, start = self.hessian.values.reshape(len(coef), -1)[support], coef[support]
+        if self.hessian.form == GRAM:
+            matrix, moved = rows.take(support, axis=1), image[support]
+        else:
+            matrix, moved = rows @ rows.T, rows @ image
+        matrix = matrix.astype(np.float64, copy=False)
         matrix.flat[:: len(start) + 1] += penalty.l2 + _DAMPING[rows.dtype] * matrix.diagonal()
-        slope = (pull - image)[support] - penalty.l1 * np.sign(start) - penalty.l2 * start
-        factor, failed = linalg.lapack.dpotrf(matrix.T)
+        slope = pull[support] - moved - penalty.l1 * np.sign(start) - penalty.l2 * start
+        factor, failed = linalg.lapack.dpotrf(matrix.T, lower=True)
         if failed:
             return 0.0
-        direction = linalg.lapack.dpotrs(factor, slope)[0]
-        crossing = direction * start < 0
-        first_zero = (-start[crossing] / direction[crossing]).min(initial=1.0)
-        lengths = first_zero**_EVEN_POWERS
-        steps = np.concatenate([_STEP_LENGTHS, lengths])[:, None] * direction
-        steps = np.where((start + steps) * start > 0, steps, -start)
-        falls = steps @ slope - np.einsum("ij,ij->i", steps @ matrix, steps) / 2
-        best = falls.argmax()
-        if not falls[best] > 0:
+        end, most_holds = start.copy(), min(len(start), 4 * _CELLS_PER_CALL // matrix.size)
+        follow_newton(factor.T, slope.copy(), end, np.empty_like(end), most_holds)
+        step = np.where(end * start > 0, end, 0) - start
+        fall = float(step @ (slope - matrix @ step / 2))
+        if not fall > 0:
             return 0.0
-        coef[support] += steps[best]
-        image += steps[best] @ rows
-        return float(falls[best])
+        coef[support] += step
+        image += step @ rows
+        return fall
