@@ -83,13 +83,25 @@ def test_columns_may_differ_greatly_in_size(n_rows, rng):
     assert_allclose(PCA().fit(X).singular_values_, expected, rtol=1e-5)
 
 
-@pytest.mark.parametrize("shape", [(300, 40), (400, 900)])
+@pytest.mark.parametrize("shape", [(300, 40), (400, 900), (700, 1200), (1200, 700)])
 def test_sparse_input_matches_dense(shape, rng):
     X = sparse.random_array(shape, density=0.05, rng=rng, format="csc")
     ours, dense = PCA(4, random_state=0).fit(X), X.toarray()
     assert_same(ours, decomposition.PCA(4, svd_solver="full").fit(dense))
     assert_allclose(ours.transform(X), ours.transform(dense), atol=1e-10)
     assert_allclose(ours.score_samples(X), ours.score_samples(dense))
+
+
+@pytest.mark.parametrize("n_copies", [2, 200])
+@pytest.mark.parametrize("count", [None, 0, 0.7, 8])
+def test_a_few_distinct_sparse_rows_of_many_columns(count, n_copies, rng):
+    rows = sparse.random_array((6, 3000), density=0.01, rng=rng, format="csr")
+    X = rows[np.arange(6 * n_copies) % 6]
+    ours = PCA(count, random_state=0).fit(X)
+    expected = np.linalg.svd(X.toarray() - ours.mean_, compute_uv=False)[: ours.n_components_]
+    assert_allclose(ours.singular_values_, expected, atol=1e-9)
+    assert_allclose(np.linalg.norm(ours.transform(X), axis=0), expected, atol=1e-9)
+    assert_allclose(ours.components_ @ ours.components_.T, np.eye(len(expected)), atol=1e-9)
 
 
 @pytest.mark.parametrize("count", [0, 2, 6])

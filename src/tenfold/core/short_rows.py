@@ -14,7 +14,8 @@ _RUN_ROWS = 256
 
 def add_to_rows(matrix: Array, row: Array | float) -> None:
     """matrix += row."""
-    if len(matrix) < _FEWEST_ROWS or matrix.ndim == 1 or not matrix.flags.c_contiguous:
+    has_rows = matrix.ndim == 2 and matrix.size and matrix.flags.c_contiguous
+    if len(matrix) < _FEWEST_ROWS or not has_rows:
         matrix += row
         return
     run = np.tile(np.broadcast_to(row, matrix.shape[1:]), _RUN_ROWS).astype(matrix.dtype)

@@ -28,6 +28,7 @@ _MOST_COLUMN_SHARDS = 8
 class Centred(ABC):
     mean: Array
     squares: float  # Σ C², known once `measure` or `scatter` has run
+    is_wide = False  # whether the scatter is CCᵀ
 
     def __init__(self, X: Matrix) -> None:
         self.X, self.side = X, min(X.shape)
@@ -88,6 +89,8 @@ class InPartitions(Tall):
 class Wide(Centred):
     """Its shards are ranges of columns."""
 
+    is_wide = True
+
     def scatter(self) -> Array:
         def shard_product(span: tuple[int, int]) -> Array:
             total = np.zeros((self.side, self.side))
@@ -131,39 +134,67 @@ class Wide(Centred):
 
 
 class Sparse(Centred):
-    """CᵀC = XᵀX - n mean meanᵀ, whatever the shape."""
+    """CᵀC = XᵀX - n mean meanᵀ."""
 
     def __init__(self, X: Matrix) -> None:
         super().__init__(canonical(X))
-        self.side, self.precision = X.shape[1], np.float64
+        self.precision = np.float64
 
     @functools.cached_property
-    def _shifted(self) -> tuple[Shards[Rows], Array]:
+    def _shifted(self) -> tuple[Matrix, Array]:
         """X and its mean. Only in a column without zeros can the mean dwarf the spread."""
         X = self.X.astype(np.float64, copy=False)
-        shift = self.mean * (np.bincount(X.indices, minlength=self.side) == X.shape[0])
+        shift = self.mean * (np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0])
         if shift.any():
             X = type(X)((X.data - shift[X.indices], X.indices, X.indptr), X.shape)
-        return shard_rows(X, min_rows=rows_worth_a_shard(X, 4)), self.mean - shift
+        return X, self.mean - shift
+
+    @functools.cached_property
+    def _shards(self) -> Shards[Rows]:
+        X = self._shifted[0]
+        return shard_rows(X, np.arange(X.shape[0]), min_rows=rows_worth_a_shard(X, 4))
 
     def scatter(self) -> Array:
         self.measure()
-        shards, mean = self._shifted
+        shards, mean = self._shards, self._shifted[1]
         products = shards.sum(lambda rows: rows.X.T @ rows.X).toarray()
         return products - self.X.shape[0] * np.outer(mean, mean)
 
     def scatter_times(self, vectors: Array) -> Array:
-        shards, mean = self._shifted
+        shards, mean = self._shards, self._shifted[1]
         offset = mean @ vectors
         return shards.sum(lambda rows: rows.X.T @ (rows.X @ vectors - offset))
+
+
+class SparseWide(Sparse):
+    """CCᵀ = P XXᵀ P, where P takes each column's mean from it."""
+
+    is_wide = True
+
+    def scatter(self) -> Array:
+        self.measure()
+        X = self._shifted[0]
+        return _less_mean(_less_mean((X @ X.T).toarray()).T)
+
+    def scatter_times(self, vectors: Array) -> Array:
+        axes = self.axes(vectors).T
+        return _less_mean(np.concatenate(self._shards.map(lambda rows: rows.X @ axes)))
+
+    def axes(self, eigenvectors: Array) -> Array:
+        shares = _less_mean(eigenvectors)
+        return self._shards.sum(lambda rows: rows.X.T @ shares[rows.y]).T
 
 
 def centred(X: Matrix) -> Centred:
     if isinstance(X, Partitioned):
         return InPartitions(X)
     if not isinstance(X, np.ndarray):
-        return Sparse(X)
+        return Sparse(X) if X.shape[0] >= X.shape[1] else SparseWide(X)
     return Tall(X) if len(X) >= X.shape[1] else Wide(X)
+
+
+def _less_mean(columns: Array) -> Array:
+    return columns - columns.mean(axis=0)
 
 
 def _shard_triangle(rows: Rows, mean: Array) -> Triangles:

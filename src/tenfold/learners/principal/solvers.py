@@ -9,7 +9,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from tenfold.core.arrays import Array
 from tenfold.core.memory import refuse_too_large
-from tenfold.learners.principal.centred import Centred, Sparse, Wide
+from tenfold.learners.principal.centred import Centred, Sparse
 
 # An eigenvalue below this share of the largest has too few good digits.
 _WEAKEST_TRUSTED: dict[type, float] = {np.float32: 1e-4, np.float64: 1e-9}
@@ -46,7 +46,7 @@ def exact(table: Centred, most: int, choose: Callable[[Array], int], *, thorough
     singular value decomposition of the table itself.
     """
     refuse_too_large(
-        32 * table.side**2,
+        32 * table.side**2 + 16 * most * table.X.shape[1] * table.is_wide,
         f"An exact PCA of a table with {table.side:,} rows or columns",
         "Give n_components as a small number.",
     )
@@ -56,10 +56,12 @@ def exact(table: Centred, most: int, choose: Callable[[Array], int], *, thorough
     # Centring takes one dimension away from the rows.
     spanned = min(count, table.X.shape[0] - 1)
     if count and squares[max(spanned, 1) - 1] <= _WEAKEST_TRUSTED[table.precision] * squares[0]:
-        if isinstance(table, Wide) or (thorough and not isinstance(table, Sparse)):
+        if (table.is_wide or thorough) and not isinstance(table, Sparse):
             return _from_factor(table.factor(), count)
+        if table.is_wide:
+            return _axes_of(table, squares[:count], vectors[:, :count])
         return _from_factor(_pivoted_cholesky(scatter), count)
-    if not isinstance(table, Wide):
+    if not table.is_wide:
         return Axes(squares[:count], vectors[:, :count].T)
     directions = table.axes(vectors[:, :count])
     directions[:spanned] /= np.sqrt(squares[:spanned, None])
@@ -86,20 +88,25 @@ def randomised(table: Centred, count: int, width: int, n_passes: int, seed: int)
         block = table.scatter_times(basis[:, new])
         projected[new, : new.stop] = block.T @ basis[:, : new.stop]
     squares, vectors = leading_eigenpairs(projected, count)
-    if isinstance(table, Wide):
-        return _from_factor(table.axes(basis @ vectors).astype(np.float64), count)
-    return Axes(squares, (basis @ vectors).T)
+    return _axes_of(table, squares, basis @ vectors)
 
 
 def lanczos(table: Centred, count: int, tol: float, seed: int) -> Axes:
     """Exact leading axes of a sparse table, from products with one vector at a time."""
     table.measure()
     if table.squares == 0:
-        return Axes(np.zeros(count), np.eye(count, table.side))
+        return Axes(np.zeros(count), np.eye(count, table.X.shape[1]))
     operator = LinearOperator((table.side, table.side), table.scatter_times, dtype=np.float64)
     start = np.random.default_rng(seed).standard_normal(table.side)
     squares, vectors = eigsh(operator, count, which="LA", v0=start, tol=max(tol, 1e-12))
-    return Axes(np.maximum(squares[::-1], 0), vectors.T[::-1])
+    return _axes_of(table, np.maximum(squares[::-1], 0), vectors[:, ::-1])
+
+
+def _axes_of(table: Centred, squares: Array, vectors: Array) -> Axes:
+    """From eigenpairs of the scatter, which need not all have any variance."""
+    if table.is_wide:
+        return _from_factor(table.axes(vectors).astype(np.float64), len(squares))
+    return Axes(squares, vectors.T)
 
 
 def all_axes(scatter: Array) -> Axes:
