@@ -85,6 +85,15 @@ def test_adaboost_is_scikit_learns(cls, n_classes, rng):
         np.testing.assert_allclose(
             list(getattr(ours, name)(X)), list(getattr(theirs, name)(X)), atol=1e-9
         )
+    np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-9)
+
+
+def test_adaboost_ends_at_its_last_stage_with_categories_and_blanks(rng):
+    X, y = table(rng, 500, 3)
+    X[:, 1], X[::7, 0] = (y + rng.integers(0, 9, 500)) % 11, np.nan
+    member = DecisionTreeClassifier(max_depth=3, categorical_features=[1])
+    model = AdaBoostClassifier(member, n_estimators=12).fit(X, y)
+    np.testing.assert_array_equal(model.predict_proba(X), list(model.staged_predict_proba(X))[-1])
 
 
 def test_adaboost_stops_when_flawless_and_refuses_chance():

@@ -26,7 +26,8 @@ from tenfold.core.losses import CrossEntropy
 from tenfold.learners.base import Classifier
 from tenfold.learners.trees.cart.decision_tree import DecisionTreeClassifier
 from tenfold.learners.trees.columns import encode_columns
-from tenfold.learners.trees.predictor import find_leaves
+from tenfold.learners.trees.layout import Tree, Trees
+from tenfold.learners.trees.predictor import add_predictions, find_leaves
 from tenfold.metrics import accuracy_score
 
 # From a round's weights and seed to its fitted estimator, and the class that it gives each row.
@@ -182,7 +183,16 @@ class AdaBoostClassifier(Classifier, BaseEstimator):
         )
 
     def _final_votes(self, X: ArrayLike) -> tuple[Array, float]:
-        return deque(self._staged_votes(X), maxlen=1)[0]
+        check_fitted(self, "estimators_")
+        members, n_classes = self.estimators_, len(self.classes_)
+        if type(members[0]) is not DecisionTreeClassifier:
+            return deque(self._staged_votes(X), maxlen=1)[0]
+        refuse_dask(self, X)
+        matrix, weights = encode_columns(members[0], X), self.estimator_weights_[: len(members)]
+        ballots = map(_ballot, members, weights)
+        votes = np.zeros((n_classes, len(matrix)))
+        add_predictions(Trees.join(matrix.shape[1], ballots, np.zeros(len(members))), matrix, votes)
+        return votes, weights.cumsum()[-1]
 
     def decision_function(self, X: ArrayLike) -> Array:
         """The weighted margin of `classes_[1]`, or with more classes that of each."""
@@ -233,6 +243,14 @@ class AdaBoostClassifier(Classifier, BaseEstimator):
         inner = get_tags(self._template()).input_tags
         tags.input_tags.allow_nan, tags.input_tags.sparse = inner.allow_nan, inner.sparse
         return tags
+
+
+def _ballot(member: DecisionTreeClassifier, vote: float) -> Tree:
+    """The member's tree, whose leaves give the whole vote to their class."""
+    tree = member._trees
+    values = np.zeros(tree.values.shape)
+    values[np.arange(len(values)), tree.values.argmax(axis=1)] = vote
+    return Tree(tree.nodes, values, np.empty(0), tree.category_sets)
 
 
 def _tree_classes(tree: DecisionTreeClassifier, matrix: Array) -> Array:
