@@ -116,3 +116,14 @@ def test_bad_options_are_refused():
         tenfold.mutual_info_regression(X, y, discrete_features=[7])
     with pytest.raises(ValueError, match="continuous"):
         tenfold.mutual_info_regression(sparse.csr_array(X), y, discrete_features=False)
+
+
+@pytest.mark.parametrize("convert", [sparse.csr_array, sparse.csr_matrix, sparse.csc_array])
+@pytest.mark.parametrize("k", [1, 7, 30])
+def test_the_chosen_columns_of_a_sparse_matrix(k, convert, rng):
+    X = rng.normal(size=(80, 30)) * (rng.random((80, 30)) < 0.1)
+    X[0] = 1
+    selector = tenfold.SelectKBest(k=k).fit(X, np.arange(80) % 2)
+    chosen = selector.transform(convert(X))
+    chosen.check_format()
+    np.testing.assert_array_equal(chosen.toarray(), X[:, selector.get_support()])

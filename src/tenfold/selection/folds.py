@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from scipy import sparse
 
-from tenfold.core.arrays import Array
+from tenfold.core.arrays import Array, Matrix
 from tenfold.core.params import N_JOBS
 from tenfold.core.paths import is_own
 from tenfold.native.blas import serial_blas
@@ -24,6 +24,8 @@ Fold = tuple[Array, Array]
 _LARGE_CELLS = 2_000_000
 # On this little data a fit may be so brief that it is mostly Python, which threads only slow down.
 _SMALL_CELLS, _BRIEF_SECONDS = 100_000, 7e-4
+# Below this, every step of a linear solver is that brief, however long its path.
+_TINY_CELLS = 50_000
 
 
 class Split(NamedTuple):
@@ -68,6 +70,12 @@ def map_folds(function: Callable[[T], R], folds: Sequence[T], shape: Sequence[in
         if math.prod(shape) >= _LARGE_CELLS:
             return [function(fold) for fold in folds]
         return parallel_map(function, folds)
+
+
+def map_linear_folds(function: Callable[[T], R], folds: Sequence[T], X: Matrix) -> list[R]:
+    """`map_folds` for a linear solver's paths."""
+    with thread_limit(1 if X.size < _TINY_CELLS else None):
+        return map_folds(function, folds, X.shape)
 
 
 def map_unless_brief(

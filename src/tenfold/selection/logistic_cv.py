@@ -15,7 +15,7 @@ from tenfold.learners.linear.logistic import LogisticModel, LogisticRegression
 from tenfold.learners.linear.penalised import PenalisedLoss
 from tenfold.native.blas import serial_blas
 from tenfold.native.threads import thread_limit
-from tenfold.selection.folds import Fold, map_folds, take_rows
+from tenfold.selection.folds import Fold, map_linear_folds, take_rows
 from tenfold.selection.penalty_search import folds_of, weighted_score
 from tenfold.selection.scorers import ONE_SCORING, Scorer, scorers_for
 
@@ -120,7 +120,7 @@ class LogisticRegressionCV(LogisticModel):
             whole = self._pose(X, y, sample_weight)
             weight = check_weights(sample_weight, len(whole.y))
             folds = folds_of(self.cv, whole.X, self._labels(whole.y), groups, classifier=True)
-            paths = map_folds(lambda fold: self._walk(whole, weight, fold), folds, whole.X.shape)
+            paths = map_linear_folds(lambda fold: self._walk(whole, weight, fold), folds, whole.X)
             terms, scores, n_iter, converged = (
                 np.array(field).reshape(len(folds), len(self.l1_ratios_), -1, *np.shape(field[0]))
                 for field in zip(*itertools.chain(*paths), strict=True)

@@ -12,7 +12,7 @@ from tenfold.core.shards import take
 from tenfold.learners.linear.least_squares import LeastSquares
 from tenfold.learners.linear.regression import PENALTIES, Ridge, SquaredErrorRegressor
 from tenfold.native.blas import serial_blas
-from tenfold.selection.folds import Fold, map_folds, take_rows
+from tenfold.selection.folds import Fold, map_linear_folds, take_rows
 from tenfold.selection.penalty_search import folds_of, weighted_score
 from tenfold.selection.scorers import ONE_SCORING, scorers_for
 
@@ -142,7 +142,7 @@ class RidgeCV(MultiOutputMixin, SquaredErrorRegressor):
             models = ridge.fit_path(*train, alphas.tolist())
             return [weighted_score(scorer, model, *test) for model in models]
 
-        return np.mean(map_folds(scores, folds_of(self.cv, X, y, groups), X.shape), axis=0)
+        return np.mean(map_linear_folds(scores, folds_of(self.cv, X, y, groups), X), axis=0)
 
 
 class _Echo(RegressorMixin, BaseEstimator):
