@@ -9,6 +9,7 @@ from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import refuse_non_finite
 from tenfold.core.shards import Rows, row_ranges
 from tenfold.core.short_rows import add_to_rows
+from tenfold.core.stored import canonical
 from tenfold.native.blas import serial_blas, serial_product
 from tenfold.native.jit import kernel, unsigned
 from tenfold.native.simd import add_any_order
@@ -47,6 +48,18 @@ def augmented_blocks(rows: Rows, shift: Array, scale: Array, dtype: type) -> Ite
         if block.weight is not None:
             out *= np.sqrt(block.weight).astype(dtype)[:, None]
         yield out
+
+
+def centre_full_columns(X: Matrix, centre: Array) -> tuple[Matrix, Array]:
+    """A CSR matrix less `centre` in its columns without zeros, and what each column lost.
+
+    Only in those can the mean dwarf the spread, so that centring a product would cancel its digits.
+    """
+    X = canonical(X)
+    shift = centre * (np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0])
+    if shift.any():
+        X = type(X)((X.data - shift[X.indices], X.indices, X.indptr), X.shape)
+    return X, shift
 
 
 def linear_scores(X: Matrix, coef: Array, intercept: Array | float) -> Array:

@@ -144,7 +144,8 @@ class _FromRows(LassoProblem):
         with np.errstate(invalid="ignore", over="ignore"):
             self._measure()
         refuse_non_finite(X, self.pull)
-        self.sets, self.y_squares = WorkingSets(X, self.loss.spread), self.residual_squares
+        self.sets = WorkingSets(X, self.x_mean, self.loss.spread)
+        self.y_squares = self.residual_squares
         self.quadratic: Quadratic | None = None
         self.latest = (Penalty(0, 0), math.inf)
 

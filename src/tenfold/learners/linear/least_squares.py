@@ -77,6 +77,7 @@ class LeastSquares:
         sparse = self._stays_sparse
         X = self.X.astype(np.float64, copy=False) if sparse else self._problem.X
         data = Data(X, self.Y, self.weight, self.fit_intercept)
+        data = data.with_full_columns_centred() if sparse else data
         if self._is_tall:
             return TallSpectrum(data, None if sparse else self._float64_equations)
         return WideSpectrum(data, None if sparse else self._problem)

@@ -34,7 +34,7 @@ class ProximalNewton:
         self.objective, self.penalty = objective, penalty
         refuse_non_finite(objective.X, objective.spread)
         refuse_overflow(objective.spread)
-        self.sets = WorkingSets(objective.X, objective.spread)
+        self.sets = WorkingSets(objective.X, objective.centre, objective.spread)
         X, y, shards = objective.X, objective.y, objective.shards
         if not isinstance(X, Partitioned):
             # Each pass shares itself out among threads, and sparse descent needs whole columns.

@@ -15,7 +15,7 @@ from scipy import linalg
 from tenfold.core.arrays import Array, Matrix
 from tenfold.core.checks import refuse_non_finite
 from tenfold.core.shards import Rows, shard_rows
-from tenfold.learners.linear.design import block_rows
+from tenfold.learners.linear.design import block_rows, centre_full_columns
 from tenfold.learners.linear.normal_equations import NormalEquations
 from tenfold.learners.linear.orthogonal import row_products, wide_factor
 from tenfold.learners.linear.problem import Problem, Solution, refuse_overflow
@@ -30,6 +30,11 @@ class Data(NamedTuple):
     Y: Array
     weight: Array | None
     fit_intercept: bool
+    shift: Array | float = 0.0  # what X's columns have lost
+
+    def with_full_columns_centred(self) -> "Data":
+        X, shift = centre_full_columns(self.X, self.sparse_means()[0])
+        return self._replace(X=X, shift=shift)
 
     def weights(self) -> Array:
         return np.ones(len(self.Y)) if self.weight is None else self.weight
@@ -41,6 +46,7 @@ class Data(NamedTuple):
 
 
 class Spectrum(ABC):
+    data: Data
     values: Array
     x_mean: Array
     y_mean: Array
@@ -50,7 +56,7 @@ class Spectrum(ABC):
         if not self._range[1] < _CONDITION_LIMIT * (self._range[0] + alpha):
             return None
         coef = self._coef(alpha)
-        return Solution(coef, self.y_mean - self.x_mean @ coef, "cholesky")
+        return Solution(coef, self.y_mean - (self.x_mean + self.data.shift) @ coef, "cholesky")
 
     @functools.cached_property
     def _range(self) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from tenfold.core.arrays import Array, Matrix
 from tenfold.core.memory import refuse_too_large
 from tenfold.core.shards import Rows, cut, shard_rows, take
 from tenfold.learners.linear.coordinate import DENSE, GRAM, SPARSE, Hessian, Penalty
-from tenfold.learners.linear.design import float64_blocks
+from tenfold.learners.linear.design import centre_full_columns, float64_blocks
 from tenfold.learners.linear.quadratic import Quadratic
 from tenfold.native.jit import kernel, unsigned
 from tenfold.native.threads import parallel_map
@@ -25,10 +25,10 @@ _BLOCK_CELLS = 1 << 17
 
 
 class WorkingSets:
-    """Chooses sets of X's columns. `spread` is each column's mean square about its centre."""
+    """Chooses sets of X's columns. `spread` is each column's mean square about its `centre`."""
 
-    def __init__(self, X: Matrix, spread: Array) -> None:
-        self.X, self.varies = X, spread > 0
+    def __init__(self, X: Matrix, centre: Array, spread: Array) -> None:
+        self.X, self.centre, self.varies = X, centre, spread > 0
         self.deviation = np.sqrt(np.where(self.varies, spread, 1))
         self.allows_float32 = bool(
             np.abs(np.log(self.deviation)).max() < np.log(_FLOAT32_RANGE) / 2
@@ -88,15 +88,15 @@ class WorkingSets:
         return self.allows_float32 and large
 
     @functools.cached_property
-    def _by_column(self) -> Matrix:
-        X = self.X.tocsc()
-        X.sum_duplicates()
-        return X
+    def _by_column(self) -> tuple[Matrix, Array]:
+        X, shift = centre_full_columns(self.X, self.centre)
+        return X.tocsc(), shift
 
     def _sparse_quadratic(self, columns: Array, centre: Array, weight: Array | None) -> Quadratic:
-        X = self._by_column
+        X, shift = self._by_column
         starts, stops = (X.indptr[columns + end].astype(np.int64) for end in (0, 1))
-        centring = centre * np.sqrt(X.shape[0] if weight is None else weight.sum())
+        total_weight = X.shape[0] if weight is None else weight.sum()
+        centring = (centre - shift[columns]) * np.sqrt(total_weight)
         weights = np.empty(0) if weight is None else weight
         hessian = Hessian(
             SPARSE, X.data, starts, stops, np.empty(len(columns)), X.indices, weights, centring

@@ -16,7 +16,7 @@ from tenfold.core.moments import column_moments
 from tenfold.core.scatter import block_length, centred_blocks, shard_scatter, square_shards
 from tenfold.core.shards import Partitioned, Rows, Shards, cut, row_ranges, shard_rows
 from tenfold.core.stored import canonical, rows_worth_a_shard
-from tenfold.learners.linear.design import block_rows
+from tenfold.learners.linear.design import block_rows, centre_full_columns
 from tenfold.learners.linear.orthogonal import Triangles
 from tenfold.native.threads import stop_if_abandoned
 
@@ -142,11 +142,8 @@ class Sparse(Centred):
 
     @functools.cached_property
     def _shifted(self) -> tuple[Matrix, Array]:
-        """X and its mean. Only in a column without zeros can the mean dwarf the spread."""
-        X = self.X.astype(np.float64, copy=False)
-        shift = self.mean * (np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0])
-        if shift.any():
-            X = type(X)((X.data - shift[X.indices], X.indices, X.indptr), X.shape)
+        """X with its full columns centred, and its mean."""
+        X, shift = centre_full_columns(self.X.astype(np.float64, copy=False), self.mean)
         return X, self.mean - shift
 
     @functools.cached_property
