@@ -92,6 +92,18 @@ def test_sparse_input_matches_dense(shape, rng):
     assert_allclose(ours.score_samples(X), ours.score_samples(dense))
 
 
+@pytest.mark.parametrize("unit", [1, 1e-15])
+@pytest.mark.parametrize("count", [5, 20])
+@pytest.mark.parametrize("shape", [(2000, 600), (600, 900)])
+def test_equally_common_categories_are_all_found(shape, count, unit, rng):
+    X = sparse.eye_array(shape[1], format="csr")[rng.integers(shape[1], size=shape[0])]
+    model = PCA(count, random_state=0).fit(unit * X)
+    expected = np.linalg.svd(X.toarray() - X.mean(axis=0), compute_uv=False)[:count]
+    assert_allclose(model.singular_values_ / unit, expected, rtol=1e-8)
+    assert_allclose(np.linalg.norm(model.transform(unit * X), axis=0) / unit, expected, rtol=1e-8)
+    assert_allclose(model.components_ @ model.components_.T, np.eye(count), atol=1e-9)
+
+
 @pytest.mark.parametrize("n_copies", [2, 200])
 @pytest.mark.parametrize("count", [None, 0, 0.7, 8])
 def test_a_few_distinct_sparse_rows_of_many_columns(count, n_copies, rng):

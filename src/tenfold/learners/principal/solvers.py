@@ -18,7 +18,9 @@ _FEW = 0.15
 # The time of an eigendecomposition of side d, in units of the d³ operations of a matrix product.
 _EIGEN_COST = 4
 _SPARSE_EXACT_SIDE = 500
-# Entries of an axis that differ by less than this share count as equally large.
+# The accuracy that tells whether an axis was missed.
+_LOOK_TOL = 1e-4
+# Entries of an axis, or variances, that differ by less than this share count as equally large.
 _TIE = 1e-6
 
 
@@ -96,10 +98,33 @@ def lanczos(table: Centred, count: int, tol: float, seed: int) -> Axes:
     table.measure()
     if table.squares == 0:
         return Axes(np.zeros(count), np.eye(count, table.X.shape[1]))
-    operator = LinearOperator((table.side, table.side), table.scatter_times, dtype=np.float64)
-    start = np.random.default_rng(seed).standard_normal(table.side)
-    squares, vectors = eigsh(operator, count, which="LA", v0=start, tol=max(tol, 1e-12))
-    return _axes_of(table, np.maximum(squares[::-1], 0), vectors[:, ::-1])
+    rng, tol = np.random.default_rng(seed), max(tol, 1e-12)
+    shares, vectors = _leading_shares(table, count, tol, rng.standard_normal(table.side))
+    # One start reaches only one of the axes that have the same variance, so look for the others.
+    while min(shares[0], 1 - shares.sum()) > shares[-1] + tol:
+        start = rng.standard_normal(table.side)
+        share, vector = _leading_shares(table, 1, max(tol, _LOOK_TOL), start, vectors)
+        if share[0] <= shares[-1] * (1 + max(tol, _TIE)):
+            break
+        share, vector = _leading_shares(table, 1, tol, vector[:, 0], vectors)
+        shares, vectors = np.append(shares, share), np.hstack([vectors, vector])
+        kept = np.argsort(-shares, kind="stable")[:count]
+        shares, vectors = shares[kept], vectors[:, kept]
+    return _axes_of(table, shares * table.squares, vectors)
+
+
+def _leading_shares(
+    table: Centred, count: int, tol: float, start: Array, known: Array | None = None
+) -> tuple[Array, Array]:
+    """Eigenpairs of the scatter across the `known` ones, as shares: ARPACK's tol has a floor."""
+
+    def times(vector: Array) -> Array:
+        image = table.scatter_times(vector) / table.squares
+        return image if known is None else image - known @ (known.T @ image)
+
+    operator = LinearOperator((table.side, table.side), times, dtype=np.float64)
+    shares, vectors = eigsh(operator, count, which="LA", v0=start, tol=tol)
+    return np.maximum(shares[::-1], 0), vectors[:, ::-1]
 
 
 def _axes_of(table: Centred, squares: Array, vectors: Array) -> Axes:
