@@ -50,6 +50,22 @@ def test_all_components_are_orthonormal_and_lose_nothing(shape, rank, rng):
     assert_allclose(model.inverse_transform(model.transform(X)), X, atol=1e-9)
 
 
+@pytest.mark.parametrize("convert", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("shape", [(20, 150), (30, 12)])
+def test_whitening_does_not_blow_up_rounding(shape, dtype, convert, rng):
+    rows = rng.normal(size=(4, shape[1])) * (rng.random((4, shape[1])) < 0.5)
+    X = convert(rows[np.arange(shape[0]) % 4].astype(dtype))
+    spreads = PCA(whiten=True).fit_transform(X).std(axis=0, ddof=1)
+    assert_allclose(spreads[:3], 1, rtol=1e-5)
+    assert spreads[3:].max() < 1
+
+
+def test_whitening_scales_up_a_column_in_small_units(rng):
+    X = (rng.normal(size=(200, 3)) * [1e4, 1, 1e-5]).astype(np.float32)
+    assert_allclose(PCA(whiten=True).fit_transform(X).std(axis=0, ddof=1), 1, rtol=1e-4)
+
+
 @pytest.mark.parametrize("shape", [(1500, 700), (700, 1500)])
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_the_randomised_search_finds_the_leading_axes(shape, dtype, rng):

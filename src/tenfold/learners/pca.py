@@ -217,8 +217,13 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _spreads(self) -> Array:
         """Standard deviations. Whitening must not blow up rounding where there is no variance."""
         spreads = np.sqrt(self.explained_variance_)
-        floor = np.sqrt(np.finfo(spreads.dtype).eps) * spreads.max(initial=0)
-        return np.where(spreads > 0, spreads, floor or 1)
+        epsilon, largest = np.finfo(spreads.dtype).eps, spreads.max(initial=0)
+        if spreads.min(initial=np.inf) > np.sqrt(epsilon) * largest:
+            return spreads
+        # A score's rounding comes from the columns that it adds up, and from the decomposition.
+        columns = np.linalg.norm(spreads[:, None] * self.components_, axis=0)
+        rounding = epsilon * (abs(self.components_) @ columns) + np.finfo(np.float64).eps * largest
+        return np.where(spreads > 10 * rounding, spreads, np.sqrt(epsilon) * largest or 1)
 
     def _model_variances(self) -> tuple[Array, float]:
         check_fitted(self, "components_")
