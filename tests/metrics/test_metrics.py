@@ -107,6 +107,12 @@ def test_large_input_takes_the_threaded_path(rng):
     agree("roc_auc_score", y, (y + rng.normal(size=len(y))).astype(np.float32))
 
 
+def test_a_row_of_weight_zero_does_not_make_a_constant_target_vary():
+    assert (
+        ours.r2_score([0.8, 0.1, 0.1, 0.1], [0.8, 0.1, 0.8, 0.8], sample_weight=[0, 2, 0, 3]) == 0
+    )
+
+
 def test_undefined_scores_warn():
     with pytest.warns(UndefinedMetricWarning):
         assert np.isnan(ours.roc_auc_score([1, 1], [0.2, 0.4]))

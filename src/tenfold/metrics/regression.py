@@ -45,8 +45,11 @@ def _means(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None
 def _target_means(
     truth: Array, predicted: Array, weight: Array, total: float
 ) -> tuple[float, float, float]:
-    """No weights count as ones. Offsets from the first value keep a constant's variance at 0."""
-    origin, absolute, squared, offsets, scatter = np.float64(truth[0]), 0.0, 0.0, 0.0, 0.0
+    """No weights count as ones. Offsets from a counted value keep a constant's variance at 0."""
+    first = 0
+    while first < len(weight) - 1 and weight[first] == 0:
+        first += 1
+    origin, absolute, squared, offsets, scatter = np.float64(truth[first]), 0.0, 0.0, 0.0, 0.0
     for row in range(len(truth)):
         share, value = weight[row] if len(weight) else 1.0, np.float64(truth[row])
         error = predicted[row] - value
