@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_array
 
 from tenfold.core import params
 from tenfold.core.affine import empty_like_order, rescale_into
@@ -24,6 +24,7 @@ _BLOCK_CELLS, _FEWEST_BLOCK_ROWS, _COST = 1 << 15, 64, 5
 _HUGE = 1e150
 # A column that is mostly one value is not blown up beyond the size of an indicator.
 _LEAST_DEVIATION = 0.4
+_ROUNDING = 1e-12
 
 
 @transforms_partitions
@@ -36,7 +37,7 @@ class AsinhScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     center : "median" or "zero", default="median"
         Around the median, the width is twice the typical distance from it, and the median stays
         at 0. Around zero, the width is a small typical size, which makes a logarithm that also
-        takes 0 and negative values; the result is standardised.
+        takes 0 and negative values; the result is standardised, or if constant only centred.
 
     Attributes
     ----------
@@ -65,7 +66,11 @@ class AsinhScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         squeezed = np.ascontiguousarray((columns.T - self.center_) / self.width_)
         _asinh(squeezed.ravel())
         self.mean_ = squeezed.mean(axis=0) * (not around_median)
-        self.scale_ = np.maximum(squeezed.std(axis=0), _LEAST_DEVIATION if around_median else 1e-12)
+        deviation = squeezed.std(axis=0)
+        if around_median:
+            self.scale_ = np.maximum(deviation, _LEAST_DEVIATION)
+        else:
+            self.scale_ = np.where(deviation > _ROUNDING, deviation, 1.0)
         return self
 
     def transform(self, X: ArrayLike) -> Array:
@@ -93,7 +98,10 @@ class AsinhScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def inverse_transform(self, X: ArrayLike) -> Array:
         """Undo `transform`."""
         check_fitted(self, "scale_")
-        return np.sinh(np.asarray(X) * self.scale_ + self.mean_) * self.width_ + self.center_
+        scaled = check_array(X, ensure_all_finite=False)
+        if scaled.shape[1] != len(self.scale_):
+            raise ValueError(f"X has {scaled.shape[1]} features; expected {len(self.scale_)}.")
+        return np.sinh(scaled * self.scale_ + self.mean_) * self.width_ + self.center_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
