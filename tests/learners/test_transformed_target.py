@@ -7,7 +7,12 @@ from tenfold import GridSearchCV, Nystroem, Ridge, StandardScaler, TransformedTa
 
 
 @pytest.mark.parametrize(
-    "how", [{"transformer": StandardScaler()}, {"func": np.log, "inverse_func": np.exp}]
+    "how",
+    [
+        {"transformer": StandardScaler()},
+        {"func": np.log, "inverse_func": np.exp},
+        {"func": np.log, "inverse_func": lambda y: np.exp(y).ravel()},
+    ],
 )
 def test_it_agrees_with_scikit_learn_also_along_a_path(how, rng):
     X = rng.normal(size=(80, 3))

@@ -108,7 +108,7 @@ class TransformedTargetRegressor(Regressor, BaseEstimator):
         return self._restored(self.regressor_.predict(X))
 
     def _restored(self, predicted: Array) -> Array:
-        restored = self._back(predicted.reshape(len(predicted), -1))
+        restored = self._back(_as_columns(predicted))
         return restored[:, 0] if self._flat else restored
 
     @property
@@ -144,7 +144,7 @@ class TransformedTargetRegressor(Regressor, BaseEstimator):
         columns, self._flat = target.reshape(n_rows, -1), target.ndim == 1
         self.transformer_ = self.transformer and clone(self.transformer).fit(columns)
         forward = self.transformer_.transform if self.transformer_ else self.func or np.asarray
-        transformed = np.asarray(forward(columns))
+        transformed = _as_columns(forward(columns))
         tolerance = 1e-6 * abs(columns).max()
         if self.check_inverse and not np.allclose(self._back(transformed), columns, 0, tolerance):
             raise ValueError(
@@ -155,10 +155,14 @@ class TransformedTargetRegressor(Regressor, BaseEstimator):
 
     def _back(self, columns: Array) -> Array:
         if self.transformer_:
-            return np.asarray(self.transformer_.inverse_transform(columns))
-        return self.inverse_func(columns) if self.inverse_func else columns
+            return _as_columns(self.transformer_.inverse_transform(columns))
+        return _as_columns(self.inverse_func(columns)) if self.inverse_func else columns
 
     def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), get_tags(self._regressor())
         tags.input_tags, tags.target_tags = inner.input_tags, inner.target_tags
         return tags
+
+
+def _as_columns(values: Any) -> Array:
+    return np.asarray(values).reshape(len(values), -1)
