@@ -59,6 +59,7 @@ class SplineTransformer(TransformerMixin, BaseEstimator):
     sparse_output : bool, default=False
     basis : "bspline", "natural" or "truncated_power", default="bspline"
         - "bspline": M + K functions that add up to 1, of which at most M are not zero anywhere.
+          Where the last two quantile knots tie, all are 0 from there on, as in scikit-learn.
         - "truncated_power": the M + K functions 1, x, …, x^(M-1) and (x - ξₖ)₊^(M-1). They span
           the same curves, but are badly conditioned.
         - "natural": the splines that go on smoothly as straight lines beyond the boundary knots
