@@ -58,6 +58,8 @@ def test_multiclass_scores(sample):
             agree("precision_recall_fscore_support", y, predicted, sample_weight=weight, **options)
     agree("roc_auc_score", y, scores, multi_class="ovo", average="weighted")
     agree("accuracy_score", y, predicted, sample_weight=weight)
+    for beta in (0, 2, np.inf):
+        agree("precision_recall_fscore_support", y, predicted, beta=beta)
     for normalize, labels in ((None, None), ("true", [3, 9, 0]), ("pred", None), ("all", None)):
         agree(
             "confusion_matrix",
@@ -118,6 +120,9 @@ def test_undefined_scores_warn():
         assert np.isnan(ours.roc_auc_score([1, 1], [0.2, 0.4]))
     with pytest.warns(UndefinedMetricWarning):
         assert ours.precision_score([0, 1], [0, 0]) == 0
+    options = {"multi_class": "ovo", "average": "weighted", "labels": [0, 1, 2]}
+    with pytest.warns(UndefinedMetricWarning):
+        assert np.isnan(ours.roc_auc_score([1, 1], np.eye(3)[:2], **options))
 
 
 @pytest.mark.parametrize(
@@ -131,6 +136,10 @@ def test_undefined_scores_warn():
         (lambda: ours.f1_score([0, 1, 2], [0, 1, 2]), "average"),
         (lambda: ours.log_loss([0, 1], [0.2, 1.3]), "probabilities"),
         (lambda: ours.mean_squared_error([1], [1], sample_weight=[-1]), "negative"),
+        (lambda: ours.r2_score([1, 2], [1, 2], multioutput=[1, 2]), "2 weights"),
+        (lambda: ours.f1_score([0, 1], [0, 0], zero_division=7), "zero_division"),
+        (lambda: ours.precision_recall_fscore_support([0, 1], [0, 1], beta=-1), "beta"),
+        (lambda: ours.auc([0, 1], np.eye(2)), "one number"),
     ],
 )
 def test_bad_input(call, message):

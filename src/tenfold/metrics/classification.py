@@ -14,6 +14,10 @@ from tenfold.core.wording import listing
 from tenfold.metrics.inputs import as_labels, check_length, warn_undefined
 
 _AVERAGES = params.one_of(None, "binary", "micro", "macro", "weighted")
+_BETA = params.number(0, ends="[]")
+_ZERO_DIVISION = params.one_of("warn", 0, 1) | params.Rule(
+    lambda x: isinstance(x, float) and np.isnan(x), "NaN"
+)
 _NORMALISERS = {"true": 1, "pred": 0, "all": None}
 
 
@@ -94,7 +98,10 @@ def precision_recall_fscore_support(
     "macro" for the mean over classes, or "weighted" for the mean by true rows. A ratio of 0 / 0
     counts as `zero_division`: 0, 1, NaN to skip it, or "warn" for 0 with a warning.
     """
-    _AVERAGES.check("average", average, "precision, recall and F-score")
+    owner = "precision, recall and F-score"
+    _AVERAGES.check("average", average, owner)
+    _BETA.check("beta", beta, owner)
+    _ZERO_DIVISION.check("zero_division", zero_division, owner)
     classes, truth, predicted = _paired(y_true, y_pred)
     weight = check_weights(sample_weight, len(truth))
     size = len(classes) + 1
@@ -109,11 +116,11 @@ def precision_recall_fscore_support(
     )
     hits, flagged, actual = counts.sum(axis=1, keepdims=True) if average == "micro" else counts
 
-    scores = []
+    scores, precision_share = [], 1 / (1 + beta**2)
     for name, part, whole in (
         ("precision", hits, flagged),
         ("recall", hits, actual),
-        ("f-score", (1 + beta**2) * hits, beta**2 * actual + flagged),
+        ("f-score", hits, precision_share * flagged + (1 - precision_share) * actual),
     ):
         if zero_division == "warn" and name in warn_for and not whole.all():
             warn_undefined(f"A class's {name} is 0 / 0, and counts as 0. See `zero_division`.")

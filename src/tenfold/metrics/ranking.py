@@ -82,20 +82,26 @@ def precision_recall_curve(
 
 def auc(x: ArrayLike, y: ArrayLike) -> float:
     """The area under a curve by the trapezoid rule. x must rise or fall throughout."""
-    across = as_scores(x, "x")
+    across, up = as_scores(x, "x"), as_scores(y, "y")
+    if across.ndim != 1 or up.shape != across.shape:
+        raise ValueError(
+            f"x and y must hold one number for each point; got {across.shape} and {up.shape}."
+        )
     steps = np.diff(across)
     if not len(steps) or (steps.min() < 0 < steps.max()):
         raise ValueError("x must have at least two points, and either rise or fall throughout.")
-    return float(np.trapezoid(as_scores(y, "y", len(across)), across)) * (
-        -1 if steps.min() < 0 else 1
-    )
+    return float(np.trapezoid(up, across)) * (-1 if steps.min() < 0 else 1)
+
+
+def _undefined_roc_area() -> float:
+    warn_undefined("Only one class is present in y_true, so ROC AUC is undefined.")
+    return float("nan")
 
 
 def _roc_area(positive: Array, scores: Array, weight: Array | None, max_fpr: float = 1) -> float:
     counts = count_by_threshold(positive, scores, weight, curve=max_fpr < 1)
     if not (counts.positives and counts.negatives):
-        warn_undefined("Only one class is present in y_true, so ROC AUC is undefined.")
-        return float("nan")
+        return _undefined_roc_area()
     if max_fpr == 1:
         return counts.ordered_pairs / (counts.positives * counts.negatives)
     true, false = (
@@ -142,6 +148,8 @@ def _one_against_one(codes: Array, scores: Array, weight: Array | None, weighted
         both = [_roc_area(codes[rows] == c, scores[rows, c], take(weight, rows)) for c in pair]
         areas.append(np.mean(both))
         sizes.append(len(rows) if weight is None else weight[rows].sum())
+    if not areas:
+        return _undefined_roc_area()
     return float(np.average(areas, weights=sizes if weighted else None))
 
 

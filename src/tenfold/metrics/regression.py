@@ -68,6 +68,10 @@ def _combine(scores: Array, multioutput: Any) -> Any:
         return float(scores[0])
     _MULTIOUTPUT.check("multioutput", multioutput, "a regression metric")
     if not isinstance(multioutput, str):
+        if len(multioutput) != len(scores):
+            raise ValueError(
+                f"multioutput has {len(multioutput)} weights, but y_true has {len(scores)} targets."
+            )
         return float(np.average(scores, weights=multioutput))
     return scores if multioutput == "raw_values" else float(scores.mean())
 
