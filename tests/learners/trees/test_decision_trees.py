@@ -87,6 +87,32 @@ def test_a_categorical_split_is_the_best_subset(seed, kind, n):
     ) == pytest.approx(best, abs=1e-6)
 
 
+@given(tables(most_rows=120), st.sampled_from([1, 4]), st.sampled_from([None, [0]]))
+def test_a_random_split_is_the_best_of_each_features_own(table, min_leaf, categorical):
+    kind, X, y, rng = table
+    X[:, 0] %= 7
+    X[:3, 1] = -np.inf, np.inf, np.nan
+    weight, seed = rng.random(len(y)) + 0.05, int(rng.integers(1000))
+
+    def leaves(X, **params):
+        params |= {"max_depth": 1, "categorical_features": categorical, "random_state": seed}
+        found = model_for(kind, splitter="random", **params).fit(X, y, weight).apply(X)
+        return [found == leaf for leaf in np.unique(found)]
+
+    def total(sides):
+        return sum(cost(kind, y[side], weight[side]) for side in sides)
+
+    # A feature's cut follows from the seed and its own values, so it is found with the rest at 0.
+    offered = [leaves(np.where(np.arange(3) == feature, X, 0)) for feature in range(3)]
+    whole = cost(kind, y, weight)
+    best = min([whole, *(total(sides) for sides in offered if min(map(sum, sides)) >= min_leaf)])
+    assert total(leaves(X, min_samples_leaf=min_leaf)) == pytest.approx(best, rel=1e-8, abs=1e-9)
+    if (gain := (whole - best) / weight.sum()) > 1e-6:
+        for factor, n_leaves in ((0.999, 2), (1.001, 1)):
+            found = leaves(X, min_samples_leaf=min_leaf, min_impurity_decrease=factor * gain)
+            assert len(found) == n_leaves
+
+
 @given(tables(most_rows=120), st.sampled_from([None, [0]]))
 def test_weight_zero_drops_a_row_and_weight_two_repeats_it(table, categorical):
     kind, X, y, rng = table
