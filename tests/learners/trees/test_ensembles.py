@@ -96,6 +96,15 @@ def test_adaboost_ends_at_its_last_stage_with_categories_and_blanks(rng):
     np.testing.assert_array_equal(model.predict_proba(X), list(model.staged_predict_proba(X))[-1])
 
 
+def test_adaboost_lets_no_weight_vanish(rng):
+    model = AdaBoostClassifier(n_estimators=1).fit([[0], [1], [1]], [0, 1, 0], [1, 1, 1e-310])
+    assert model.estimator_weights_ == pytest.approx(-np.log(np.finfo(float).eps))
+    # At this rate, weights that underflowed to 0 would make a round seem flawless.
+    model = AdaBoostClassifier(learning_rate=3, random_state=0).fit(*table(rng, 200, 2))
+    assert len(model.estimators_) == 50
+    assert model.estimator_errors_.min() > 0
+
+
 def test_adaboost_stops_when_flawless_and_refuses_chance():
     assert len(AdaBoostClassifier().fit([[0], [1]], [0, 1]).estimators_) == 1
     with pytest.raises(ValueError, match="no better than chance"):

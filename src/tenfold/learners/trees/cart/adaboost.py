@@ -32,6 +32,8 @@ from tenfold.metrics import accuracy_score
 
 # From a round's weights and seed to its fitted estimator, and the class that it gives each row.
 Round = Callable[[Array, int], tuple[Any, Array]]
+# A row whose share of the weight underflowed would be lost to all later rounds.
+_LEAST_SHARE = np.finfo(np.float64).eps
 
 
 class AdaBoostClassifier(Classifier, BaseEstimator):
@@ -94,8 +96,9 @@ class AdaBoostClassifier(Classifier, BaseEstimator):
             np.zeros(self.n_estimators),
             np.ones(self.n_estimators),
         )
+        floor = _LEAST_SHARE * (weight > 0)
         for index in range(self.n_estimators):
-            weight = weight / weight.sum()
+            weight = np.maximum(weight / weight.sum(), floor)
             member, predicted = fit_round(weight, seed + index)
             wrong = predicted != codes
             error = float(weight[wrong].sum())
