@@ -105,6 +105,14 @@ def test_adaboost_lets_no_weight_vanish(rng):
     assert model.estimator_errors_.min() > 0
 
 
+@pytest.mark.parametrize(
+    "member", [tenfold.KNeighborsClassifier(), tenfold.DecisionTreeRegressor()]
+)
+def test_adaboost_refuses_what_it_cannot_boost(member, rng):
+    with pytest.raises(ValueError, match="a classifier whose fit takes sample_weight"):
+        AdaBoostClassifier(member).fit(*table(rng, 50, 2))
+
+
 def test_adaboost_stops_when_flawless_and_refuses_chance():
     assert len(AdaBoostClassifier().fit([[0], [1]], [0, 1]).estimators_) == 1
     with pytest.raises(ValueError, match="no better than chance"):

@@ -8,8 +8,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import has_fit_parameter
 
 from tenfold.core import params
 from tenfold.core.arrays import Array
@@ -34,6 +35,14 @@ from tenfold.metrics import accuracy_score
 Round = Callable[[Array, int], tuple[Any, Array]]
 # A row whose share of the weight underflowed would be lost to all later rounds.
 _LEAST_SHARE = np.finfo(np.float64).eps
+_BOOSTABLE = params.Rule(
+    lambda x: (
+        hasattr(x, "predict")
+        and not isinstance(x, RegressorMixin)
+        and has_fit_parameter(x, "sample_weight")
+    ),
+    "a classifier whose fit takes sample_weight",
+)
 
 
 class AdaBoostClassifier(Classifier, BaseEstimator):
@@ -60,7 +69,7 @@ class AdaBoostClassifier(Classifier, BaseEstimator):
     """
 
     _rules: ClassVar = {
-        "estimator": params.NONE | params.Rule(lambda x: hasattr(x, "predict"), "a classifier"),
+        "estimator": params.NONE | _BOOSTABLE,
         "n_estimators": params.integer(1),
         "learning_rate": params.POSITIVE,
         "random_state": params.SEED,
