@@ -61,6 +61,17 @@ def test_a_row_of_no_weight_is_never_drawn(rng):
     assert (RandomForestRegressor(20).fit(X, weight, weight).predict(X) == 1).all()
 
 
+@pytest.mark.parametrize(
+    "cls", [DecisionTreeClassifier, RandomForestClassifier, tenfold.HistGradientBoostingClassifier]
+)
+def test_class_weights_that_leave_no_row_are_refused(cls, rng):
+    X, y = table(rng, 50, 2)
+    model = cls(class_weight={0: 0, 1: 1})
+    for each in (model, AdaBoostClassifier(model)):
+        with pytest.raises(ValueError, match="at least one non-zero"):
+            each.fit(X, y, sample_weight=1 - y)
+
+
 def test_each_split_draws_its_features_evenly(rng):
     X = rng.random((100, 4))
     stumps = RandomForestRegressor(400, max_depth=1, max_features=1, random_state=0).fit(X, X[:, 0])

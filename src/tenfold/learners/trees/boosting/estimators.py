@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from tenfold.core import losses, params
 from tenfold.core.arrays import Array
-from tenfold.core.checks import check_target
+from tenfold.core.checks import check_target, check_weights
 from tenfold.core.labels import encode_classes, positions_of, weigh_classes
 from tenfold.learners.base import Classifier, Regressor
 from tenfold.learners.trees.boosting.base import BaseBoosting
@@ -191,9 +191,8 @@ class HistGradientBoostingClassifier(Classifier, BaseBoosting):
             self.classes_, codes = encode_classes(labels)
         elif ((codes := positions_of(labels, self.classes_)) < 0).any():
             raise ValueError(f"y_val has the label {labels[codes.argmin()]}, which y lacks.")
-        return codes.astype(np.float64), weigh_classes(
-            self.class_weight, self.classes_, codes, weight
-        )
+        weight = weigh_classes(self.class_weight, self.classes_, codes, weight)
+        return codes.astype(np.float64), check_weights(weight, n_rows)
 
 
 def _decisions(raw: Array) -> Array:

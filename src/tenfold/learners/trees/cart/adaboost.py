@@ -142,9 +142,9 @@ class AdaBoostClassifier(Classifier, BaseEstimator):
             matrix, grower, class_weights = template.prepare(X, y, None)
 
             def grow(weight: Array, seed: int) -> tuple[Any, Array]:
-                member = copy.copy(template).keep(
-                    grower.grow(weight * class_weights, seed, in_detail=True)
-                )
+                weight = weight * class_weights
+                check_weights(weight, len(weight))
+                member = copy.copy(template).keep(grower.grow(weight, seed, in_detail=True))
                 return member, _tree_classes(member, matrix)
 
             return grow, template.classes_[grower.y.astype(np.intp)]
