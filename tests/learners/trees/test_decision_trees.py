@@ -193,6 +193,19 @@ def test_a_full_tree_fits_any_distinct_rows(splitter, rng):
     np.testing.assert_array_equal(model.predict(X), y)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_unit_of_the_weights_does_not_matter(kind, unit, rng):
+    X, weight = rng.random((100, 2)), rng.random(100) + 0.05
+    y = rng.integers(KINDS[kind] or 100, size=100)
+    plain, scaled = (
+        model_for(kind, min_samples_leaf=5, ccp_alpha=0.002, random_state=0).fit(X, y, each)
+        for each in (weight, weight * unit)
+    )
+    np.testing.assert_allclose(answers(scaled, X), answers(plain, X), atol=1e-9)
+    np.testing.assert_allclose(scaled._weights, plain._weights * unit)
+
+
 def test_class_weights_undo_a_dominant_class():
     X, y = np.repeat([0, 1, 1], [900, 90, 10])[:, None], np.repeat([0, 0, 1], [900, 90, 10])
     assert DecisionTreeClassifier().fit(X, y).predict([[1]]) == 0

@@ -19,6 +19,8 @@ from tenfold.native.threads import Spares, parallel_map, thread_count
 # A histogram of this many numbers stays in the second-level cache.
 _HISTOGRAM_SIZE = 1 << 15
 _CELLS_WORTH_A_THREAD = 50_000
+# Scores hold the cube of a weight, so a total beyond this, or its inverse, is scaled to 1.
+_LARGEST_WEIGHT = 1e30
 _UNASKED = np.empty(0)
 
 
@@ -64,7 +66,9 @@ class Grower:
         """A tree on the rows whose weight is above zero."""
         settings, rules, bench = self.settings, self.settings.rules, self._benches.take()
         work, out = bench.work, bench.out
-        total = _plant(weight, seed, work)
+        total, unit = _plant(weight, seed, work), 1.0
+        if not 1 / _LARGEST_WEIGHT < total < _LARGEST_WEIGHT:
+            total, unit = _plant(weight / total, seed, work), total
         if settings.min_weight_share or settings.min_decrease:
             min_gain = settings.min_decrease * total / self._cost_unit
             rules = rules._replace(min_weight=settings.min_weight_share * total, min_gain=min_gain)
@@ -83,7 +87,7 @@ class Grower:
             impurities = nodes["cost"] * self._cost_unit / nodes["weight"]
             sizes = nodes["stop"] - nodes["start"]
             grown = Grown(
-                grown.tree, nodes["weight"].copy(), impurities, sizes, int(nodes["depth"].max())
+                grown.tree, nodes["weight"] * unit, impurities, sizes, int(nodes["depth"].max())
             )
         self._benches.give_back(bench)
         return grown
