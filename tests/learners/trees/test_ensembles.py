@@ -42,6 +42,16 @@ def test_averaging_and_voting(rng):
     np.testing.assert_allclose(hard.predict_proba(X), votes)
 
 
+def test_a_forests_trees_know_their_sizes(rng):
+    X, y = table(rng, 300, 3)
+    options = {"min_samples_leaf": 20, "max_features": None}
+    member = RandomForestClassifier(1, bootstrap=False, **options).fit(X, y).estimators_[0]
+    lone = tree.DecisionTreeClassifier(**options).fit(X, y)
+    assert member.get_depth() == lone.get_depth()
+    assert member.n_classes_ == 3
+    assert RandomForestRegressor(1).fit(X, 0 * y).estimators_[0].get_depth() == 0
+
+
 def test_out_of_bag_predictions_come_from_the_trees_that_missed_the_row(rng):
     # A full tree returns a row's own target exactly if, and only if, it drew the row.
     X, y = rng.random((200, 3)), rng.normal(size=200)

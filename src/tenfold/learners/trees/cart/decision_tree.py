@@ -49,7 +49,14 @@ class BaseDecisionTree(BaseCart):
     def get_depth(self) -> int:
         """The most splits between the root and a leaf."""
         check_fitted(self, "_trees")
-        return self._depth
+        if hasattr(self, "_depth"):
+            return self._depth
+        # A forest keeps only the nodes of its trees.
+        steps, level, depth = self._trees.nodes["step"], np.zeros(1, np.intp), 0
+        while len(parents := level[steps[level] > 0]):
+            lefts = parents + steps[parents]
+            level, depth = np.append(lefts, lefts + 1), depth + 1
+        return depth
 
     def get_n_leaves(self) -> int:
         check_fitted(self, "_trees")

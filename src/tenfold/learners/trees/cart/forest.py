@@ -162,6 +162,8 @@ class _Forest(BaseCart):
             "is_categorical_",
             "categories_",
             "classes_",
+            "n_classes_",
+            "n_outputs_",
             "_has_blanks",
         )
         members = []
