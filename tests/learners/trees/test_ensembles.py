@@ -66,6 +66,12 @@ def test_out_of_bag_predictions_come_from_the_trees_that_missed_the_row(rng):
     assert 0 < few.oob_score_ < 1
 
 
+@pytest.mark.parametrize("cls", [RandomForestClassifier, RandomForestRegressor])
+def test_with_no_row_out_of_bag_the_score_is_blank(cls):
+    with pytest.warns(UserWarning, match="no out-of-bag prediction"):
+        assert np.isnan(cls(2, oob_score=True).fit([[0]], [0]).oob_score_)
+
+
 def test_a_row_of_no_weight_is_never_drawn(rng):
     X, weight = rng.random((100, 2)), np.arange(100) % 2
     assert (RandomForestRegressor(20).fit(X, weight, weight).predict(X) == 1).all()

@@ -148,9 +148,8 @@ class _Forest(BaseCart):
             self.oob_prediction_ = means[0]
             truth, predicted = y[scored], means[0, scored]
         default: Any = metrics.accuracy_score if classes else metrics.r2_score
-        self.oob_score_ = (self.oob_score if callable(self.oob_score) else default)(
-            truth, predicted
-        )
+        metric = self.oob_score if callable(self.oob_score) else default
+        self.oob_score_ = metric(truth, predicted) if scored.any() else np.nan
 
     @property
     def estimators_(self) -> list[Any]:
