@@ -88,6 +88,14 @@ def test_class_weights_that_leave_no_row_are_refused(cls, rng):
             each.fit(X, y, sample_weight=1 - y)
 
 
+def test_a_share_of_weights_that_are_not_counts_does_not_pass_unnoticed(rng):
+    (X, y), forest = table(rng, 200), RandomForestRegressor(2, max_samples=0.5)
+    with pytest.warns(UserWarning, match="each tree draws only 1 of"):
+        forest.fit(X, y, np.full(200, 1 / 200))
+    with pytest.raises(ValueError, match="each tree would draw"):
+        forest.fit(X, y, np.full(200, 1e12))
+
+
 def test_each_split_draws_its_features_evenly(rng):
     X = rng.random((100, 4))
     stumps = RandomForestRegressor(400, max_depth=1, max_features=1, random_state=0).fit(X, X[:, 0])

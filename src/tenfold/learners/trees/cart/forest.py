@@ -24,6 +24,7 @@ from tenfold.native.jit import kernel, unsigned
 from tenfold.native.threads import parallel_map, thread_limit
 
 _CLASSES_PER_BATCH = 4
+_FEWEST_DRAWS, _MOST_DRAWS = 10, 2**32
 _FOREST_RULES = {
     "n_estimators": params.integer(1),
     "bootstrap": params.FLAG,
@@ -103,15 +104,8 @@ class _Forest(BaseCart):
         """A function from a seed to the rows' weights in that tree."""
         if not self.bootstrap:
             return lambda _: weight
-        n_rows, asked = len(weight), self.max_samples
+        n_rows, size = len(weight), self._sample_size(weight)
         cumulative = np.cumsum(weight if np.ptp(weight) else weight[:0])
-        size = (
-            n_rows
-            if asked is None
-            else int(asked)
-            if isinstance(asked, Integral)
-            else max(1, int(asked * weight.sum()))
-        )
 
         def draw(seed: int) -> Array:
             counts = np.zeros(n_rows)
@@ -119,6 +113,19 @@ class _Forest(BaseCart):
             return counts
 
         return draw
+
+    def _sample_size(self, weight: Array) -> int:
+        n_rows, asked = len(weight), self.max_samples
+        if asked is None or isinstance(asked, Integral):
+            return int(asked or n_rows)
+        size = max(1, int(asked * weight.sum()))
+        cause = f"max_samples={asked} is a share of the total weight, {weight.sum():g}"
+        way_out = "Give it as a number of rows, or scale the weights to a mean of 1."
+        if size > max(_MOST_DRAWS, n_rows):
+            raise ValueError(f"{cause}, so each tree would draw {size:.2g} rows. {way_out}")
+        if size < min(_FEWEST_DRAWS, asked * n_rows / 2):
+            warn(f"{cause}, so each tree draws only {size} of the {n_rows:,} rows. {way_out}")
+        return size
 
     def _reweigh(self, weight: Array, y: Array) -> Array:
         return weight
