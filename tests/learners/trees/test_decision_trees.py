@@ -212,6 +212,16 @@ def test_class_weights_undo_a_dominant_class():
     assert DecisionTreeClassifier(class_weight="balanced").fit(X, y).predict([[1]]) == 1
 
 
+@pytest.mark.parametrize("cls", [DecisionTreeClassifier, tenfold.HistGradientBoostingClassifier])
+def test_a_frame_with_categories_is_checked_like_any_other(cls):
+    X, y = pd.DataFrame({"city": pd.Categorical(["Oslo", "Rome"])}), np.arange(2)
+    with pytest.raises(ValueError, match="no rows"):
+        cls().fit(X[:0], y[:0])
+    for column in (pd.date_range("2020", periods=2), pd.to_timedelta([1, 2]), ["a", "b"], 1j):
+        with pytest.raises(ValueError, match="Feature 'other' does not hold numbers"):
+            cls().fit(X.assign(other=column), y)
+
+
 def test_rules_use_the_users_names():
     X = pd.DataFrame(
         {

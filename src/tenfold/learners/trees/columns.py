@@ -1,5 +1,6 @@
 """A tree model's input as one float matrix, with categories as codes and unknown ones as NaN."""
 
+import contextlib
 import math
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +16,8 @@ from tenfold.core.stored import check_indices
 from tenfold.core.wording import suggestion
 
 _MOST_FILLED_CELLS = 1 << 28
+# These would convert, but a time as a count of whichever unit its column happens to have.
+_NOT_NUMBERS = ("date", "time", "duration", "complex")
 CATEGORICAL_FEATURES = params.one_of(None, "from_dtype") | params.ARRAY
 
 
@@ -41,13 +44,15 @@ def learn_columns(
     estimator.categories_ = []
     if mask is None:
         return check_features(estimator, X, reset=True)
+    if not len(X):
+        raise ValueError("X has no rows to learn from.")
     indices = np.flatnonzero(mask).tolist()
     for index, categories in zip(indices, distinct(X, indices), strict=True):
         if len(categories) > most_categories:
-            name = X.columns[index] if is_frame else index
             raise ValueError(
-                f"Categorical feature {name!r} has {len(categories):,} categories, and at most "
-                f"{most_categories} are allowed. Merge the rare ones, or encode it by its target."
+                f"Categorical feature {_name(X, index)!r} has {len(categories):,} categories, and "
+                f"at most {most_categories} are allowed. Merge the rare ones, or encode it by its "
+                "target."
             )
         estimator.categories_.append(categories)
     return _encode(estimator, X)
@@ -125,6 +130,21 @@ def _column(X: Any, index: int) -> Any:
     return X.iloc[:, index] if hasattr(X, "iloc") else X[:, index]
 
 
+def _name(X: Any, index: int) -> Any:
+    return X.columns[index] if hasattr(X, "columns") else index
+
+
+def _numbers(X: Any, index: int) -> Array:
+    column = _column(X, index)
+    if not str(column.dtype).lower().startswith(_NOT_NUMBERS):
+        with contextlib.suppress(TypeError, ValueError):
+            return np.asarray(column, np.float64)
+    raise ValueError(
+        f"Feature {_name(X, index)!r} does not hold numbers; its type is {column.dtype}. Convert "
+        "it, with NaN for blanks, or name it in categorical_features."
+    )
+
+
 def _distinct(column: Any) -> Array:
     if isinstance(column, np.ndarray) and column.dtype.kind == "f":
         values = np.unique(column)
@@ -146,7 +166,7 @@ def _encode(estimator: Any, X: Any) -> Array:
             np.flatnonzero(~estimator.is_categorical_).tolist(),
         )
     for index in numeric:
-        matrix[:, index] = np.asarray(_column(X, index), np.float64)
+        matrix[:, index] = _numbers(X, index)
     categorical = np.flatnonzero(estimator.is_categorical_).tolist()
     for index, categories in zip(categorical, estimator.categories_, strict=True):
         matrix[:, index] = _codes(_column(X, index), categories)
