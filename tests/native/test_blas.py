@@ -1,5 +1,6 @@
 """The limits are read through threadpoolctl, on the thread in question."""
 
+import multiprocessing
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -71,3 +72,12 @@ def test_a_users_limit_on_another_thread(usual, elsewhere):
     with threadpool_limits(max(usual)):
         assert elsewhere(limits_inside) == {1}
         assert limits() == usual
+
+
+def test_a_fork_while_another_thread_is_inside(usual, elsewhere):
+    elsewhere(serial_blas.__enter__)
+    try:
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            assert pool.apply_async(limits).get(60) == usual
+    finally:
+        elsewhere(serial_blas.__exit__)

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numba import njit
 
+from tenfold.native import threads
 from tenfold.native.elementary import exp, log
 from tenfold.native.team import meet, run_team
 from tenfold.native.threads import parallel_map, thread_count, thread_limit
@@ -43,6 +44,32 @@ def test_parallel_map_raises_the_first_error():
         parallel_map(lambda i: 1 / (i - 7), range(100))
 
 
+def test_an_inner_map_stops_when_the_outer_one_fails():
+    begun, failed, ended, done = threading.Event(), threading.Event(), threading.Event(), []
+    caller, both = threading.current_thread(), threading.Barrier(2, timeout=30)
+
+    def inner(item):
+        begun.set()
+        failed.wait(30)
+        done.append(item)
+
+    def outer(_):
+        both.wait()
+        if threading.current_thread() is caller:
+            begun.wait(30)
+            raise KeyError
+        try:
+            parallel_map(inner, range(100))
+        finally:
+            ended.set()
+
+    with thread_limit(4), pytest.raises(KeyError):
+        parallel_map(outer, range(2))
+    failed.set()
+    assert ended.wait(30)
+    assert len(done) <= 2
+
+
 @njit(nogil=True)
 def relay(thread, team, counter):
     if not meet(team):
@@ -68,6 +95,26 @@ def test_a_team_does_not_wait_for_a_member_that_failed(failing):
 
     with pytest.raises(KeyError):
         run_team(member, 3)
+
+
+def test_a_team_disbands_if_a_thread_cannot_start(monkeypatch):
+    start, started, seats = threads._start, [], []
+
+    def start_only_one(task, finished):
+        if started:
+            raise RuntimeError("can't start new thread")
+        started.append(finished)
+        start(task, finished)
+
+    def member(thread, team):
+        seats.append(thread)
+        relay(thread, team, np.zeros(1))
+
+    monkeypatch.setattr(threads, "_start", start_only_one)
+    with pytest.raises(RuntimeError):
+        run_team(member, 3)
+    started[0].get(timeout=60)
+    assert len(seats) <= 1
 
 
 def test_kernels_run_without_a_writable_cache(tmp_path):

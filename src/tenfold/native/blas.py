@@ -67,7 +67,7 @@ class _SerialBlas:
 
     def __init__(self) -> None:
         self._shared, self._own = _Hold(), _ThreadHold()
-        self.renew_lock()
+        self._lock = threading.Lock()
 
     @property
     def is_held(self) -> bool:
@@ -84,14 +84,17 @@ class _SerialBlas:
             self._own.release()
             self._shared.release()
 
-    def renew_lock(self) -> None:
+    def after_fork(self) -> None:
+        """The child has none of the other threads, so it lets go for them."""
         self._lock = threading.Lock()
+        while self._shared.callers > self._own.callers:
+            self._shared.release()
 
 
 serial_blas = _SerialBlas()
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=serial_blas.renew_lock)
+    os.register_at_fork(after_in_child=serial_blas.after_fork)
 
 
 def serial_product(left: Any, right: Any) -> Any:

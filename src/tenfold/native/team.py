@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tenfold.native.jit import stage
 from tenfold.native.simd import atomic_add, atomic_read, yield_core
-from tenfold.native.threads import parallel_map, stopping_when, thread_limit
+from tenfold.native.threads import never_abandoned, parallel_map, thread_limit
 
 _SIZE, _CALLED_OFF, _ARRIVALS = range(3)
 # After this many looks, a waiting thread offers its core, in case the late one has none.
@@ -24,7 +24,7 @@ def run_team(member: Callable[[int, NDArray[np.int64]], None], size: int) -> Non
         return member(0, team)
     try:
         # A member that never began would leave the others waiting.
-        with thread_limit(size), stopping_when(None):
+        with thread_limit(size), never_abandoned():
             parallel_map(lambda index: _take_part(member, index, team), range(size))
     finally:
         team[_CALLED_OFF] = 1

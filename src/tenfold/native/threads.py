@@ -21,7 +21,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
-_abandoned: ContextVar[Sequence[BaseException]] = ContextVar("abandoned", default=())
+# The errors so far of each `parallel_map` that this code runs inside.
+_errors: ContextVar[tuple[list[BaseException], ...]] = ContextVar("errors", default=())
 _must_stop: ContextVar[Callable[[], bool] | None] = ContextVar("must_stop", default=None)
 _idle_workers: list[SimpleQueue[Callable[[], None]]] = []
 
@@ -67,7 +68,7 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 
     def work() -> None:
         _limit.set(each)
-        _abandoned.set(errors)
+        _errors.set((*_errors.get(), errors))
         try:
             with callers_blas:
                 for index in pending:
@@ -76,9 +77,9 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         except BaseException as error:
             errors.append(error)
 
-    for _ in range(n_threads - 1):
-        _start(functools.partial(copy_context().run, work), finished)
     try:
+        for _ in range(n_threads - 1):
+            _start(functools.partial(copy_context().run, work), finished)
         copy_context().run(work)
         for _ in range(n_threads - 1):
             if not errors:
@@ -100,10 +101,21 @@ def stopping_when(must_stop: Callable[[], bool] | None) -> Iterator[None]:
         _must_stop.reset(token)
 
 
+@contextmanager
+def never_abandoned() -> Iterator[None]:
+    """Nothing outside this block stops the work in it."""
+    token = _errors.set(())
+    try:
+        with stopping_when(None):
+            yield
+    finally:
+        _errors.reset(token)
+
+
 def stop_if_abandoned() -> None:
     """Raise if the caller wants no more, or another part of a `parallel_map` has failed."""
     must_stop = _must_stop.get()
-    if _abandoned.get() or (must_stop and must_stop()):
+    if any(_errors.get()) or (must_stop and must_stop()):
         raise InterruptedError
 
 
