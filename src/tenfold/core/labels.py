@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 
 from tenfold.core.arrays import Array
+from tenfold.core.checks import check_weights
 
 _COUNTABLE_SPAN = 1 << 16
 
@@ -64,7 +65,7 @@ def weigh_classes(
     if class_weight is None:
         return weight
     factors = class_factors(class_weight, classes, codes, weight)
-    return factors[codes] if weight is None else factors[codes] * weight
+    return factors[codes] if weight is None else check_weights(factors[codes] * weight, len(codes))
 
 
 def class_factors(

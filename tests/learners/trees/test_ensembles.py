@@ -78,7 +78,11 @@ def test_a_row_of_no_weight_is_never_drawn(rng):
 
 
 @pytest.mark.parametrize(
-    "cls", [DecisionTreeClassifier, RandomForestClassifier, tenfold.HistGradientBoostingClassifier]
+    "cls",
+    [
+        *(DecisionTreeClassifier, RandomForestClassifier, tenfold.HistGradientBoostingClassifier),
+        *(tenfold.LogisticRegression, tenfold.LinearSVC, tenfold.GradientDescentClassifier),
+    ],
 )
 def test_class_weights_that_leave_no_row_are_refused(cls, rng):
     X, y = table(rng, 50, 2)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from tenfold.core import losses, params
 from tenfold.core.arrays import Array
-from tenfold.core.checks import check_target, check_weights
+from tenfold.core.checks import check_target
 from tenfold.core.labels import encode_classes, positions_of, weigh_classes
 from tenfold.learners.base import Classifier, Regressor
 from tenfold.learners.trees.boosting.base import BaseBoosting
@@ -192,7 +192,7 @@ class HistGradientBoostingClassifier(Classifier, BaseBoosting):
         elif ((codes := positions_of(labels, self.classes_)) < 0).any():
             raise ValueError(f"y_val has the label {labels[codes.argmin()]}, which y lacks.")
         weight = weigh_classes(self.class_weight, self.classes_, codes, weight)
-        return codes.astype(np.float64), check_weights(weight, n_rows)
+        return codes.astype(np.float64), weight
 
 
 def _decisions(raw: Array) -> Array:

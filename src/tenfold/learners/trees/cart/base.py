@@ -157,8 +157,7 @@ class CartClassifier(Classifier, BaseCart):
         self.classes_, codes = encode_classes(check_target(self, y, n_rows, numeric=False))
         self.n_classes_ = len(self.classes_)
         class_weight = None if self.class_weight == "balanced_subsample" else self.class_weight
-        weight = weigh_classes(class_weight, self.classes_, codes, weight)
-        return codes.astype(np.float64), check_weights(weight, n_rows)
+        return codes.astype(np.float64), weigh_classes(class_weight, self.classes_, codes, weight)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -39,7 +39,7 @@ class BaseDecisionTree(BaseCart):
     def keep(self, grown: Grown) -> Self:
         """The second half of `fit`."""
         self._trees = Trees.join(self.n_features_in_, [grown.tree], np.zeros(1))
-        self._weights, self._impurities, self._n_rows, self._depth = grown[1:]
+        self._weights, self._impurities, self._n_rows = grown[1:]
         self.feature_importances_ = share_of_gain(
             grown.tree.nodes, grown.tree.gains, self.n_features_in_
         )
@@ -49,9 +49,6 @@ class BaseDecisionTree(BaseCart):
     def get_depth(self) -> int:
         """The most splits between the root and a leaf."""
         check_fitted(self, "_trees")
-        if hasattr(self, "_depth"):
-            return self._depth
-        # A forest keeps only the nodes of its trees.
         steps, level, depth = self._trees.nodes["step"], np.zeros(1, np.intp), 0
         while len(parents := level[steps[level] > 0]):
             lefts = parents + steps[parents]

@@ -40,7 +40,6 @@ class Grown(NamedTuple):
     weights: Array = _UNASKED
     impurities: Array = _UNASKED
     n_rows: Array = _UNASKED
-    depth: int = 0
 
 
 class _Bench(NamedTuple):
@@ -86,9 +85,7 @@ class Grower:
             nodes = work.nodes.take(bench.order[:n_nodes])
             impurities = nodes["cost"] * self._cost_unit / nodes["weight"]
             sizes = nodes["stop"] - nodes["start"]
-            grown = Grown(
-                grown.tree, nodes["weight"] * unit, impurities, sizes, int(nodes["depth"].max())
-            )
+            grown = Grown(grown.tree, nodes["weight"] * unit, impurities, sizes)
         self._benches.give_back(bench)
         return grown
 
