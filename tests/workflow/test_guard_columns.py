@@ -210,3 +210,12 @@ def test_only_identifiers_constants_and_leaks_go_from_the_public_tables(public_d
         gone = columns.keys() - {entry["target"], *guard_columns(parts, options)[0]}
         varying = {name for name in gone if len(np.unique(columns[name].values)) > 1}
         assert varying == expected.get(entry["name"], set()), entry["name"]
+
+
+@pytest.mark.parametrize("options", [{}, {"time_column": "t"}, {"group": "patient"}])
+def test_repeated_rows_do_not_make_a_measurement_a_recoding(options, rng):
+    frame = table(rng, "amount", 100).assign(leak=lambda f: np.log(f["y"]), t=rng.random(100))
+    frame = pd.concat([frame] * 4)
+    if "group" in options:
+        frame = frame.assign(patient=frame.index, pulse=rng.normal(size=400))
+    assert dropped(frame, **options) == {"leak"}

@@ -2,10 +2,13 @@
 
 from collections.abc import Collection
 
+import numpy as np
+
 from tenfold.core.findings import Finding
 from tenfold.core.wording import excerpt, listing
 from tenfold.table.labels import as_labels
 from tenfold.table.types import Table
+from tenfold.workflow.guard.copies import copied_columns, copy_codes
 from tenfold.workflow.guard.opinions import Opinions, flags
 from tenfold.workflow.guard.restating import Restatements
 from tenfold.workflow.guard.strength import strengths
@@ -14,12 +17,15 @@ from tenfold.workflow.guard.trial import narrowed, sample_sparing_classes, sampl
 from tenfold.workflow.options import FitOptions
 from tenfold.workflow.partition import Partition
 from tenfold.workflow.recipe import Recipe
+from tenfold.workflow.roles import Roles
 from tenfold.workflow.rows import LabelledRows
 from tenfold.workflow.scoring import METRICS, Metric
 
 _SAMPLE_ROWS, _MOST_SUMS = 2000, 3
 # The share of the baseline's loss that other columns must remove, to count as predicting.
 _LEAST_SKILL = 0.02
+# With no more values than this in a group, on average, the target belongs to the group.
+_VALUES_OF_A_GROUP = 1.5
 _FEWEST_OPINION_ROWS, _MOST_OPINION_CLASSES = 30, 100
 _NEED_A_THRESHOLD = ("f1", "precision", "recall", "precision_at_k")
 
@@ -44,6 +50,7 @@ def _without_restatements(
     parts: Partition, sample: Table, names: list[str], kept: Collection[str | None]
 ) -> Verdict:
     target = parts.roles.target
+    sample = sample if parts.classification else _without_repeats(sample, names, parts.roles)
     judge = Restatements(sample.columns[target], parts.classification, len(names))
     leaks = {name: how for name in names if (how := judge.how(sample.columns[name]))}
     is_all = len(leaks) == len(names)
@@ -60,6 +67,21 @@ def _without_restatements(
             )
         findings.append(Finding("leak", [name], "noted" if name in left else "dropped", message))
     return left, findings
+
+
+def _without_repeats(sample: Table, names: list[str], roles: Roles) -> Table:
+    """One row for each set of copies, and for each group if the amount to predict is the group's.
+
+    Among such repeats, any fine measurement matches the target one to one.
+    """
+    if copied := copied_columns(sample, names, roles.target):
+        sample = sample.take(np.sort(np.unique(copy_codes(sample, copied), return_index=True)[1]))
+    if (groups := roles.groups(sample)) is not None:
+        pairs = np.column_stack([groups, sample.columns[roles.target].values])
+        firsts = np.unique(pairs, axis=0, return_index=True)[1]
+        if len(firsts) <= _VALUES_OF_A_GROUP * len(np.unique(groups)):
+            return sample.take(np.sort(firsts))
+    return sample
 
 
 def _without_sums(
