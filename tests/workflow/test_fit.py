@@ -252,6 +252,13 @@ def test_a_class_that_only_the_test_has_is_counted_wrong(customers):
         (lambda f: f, {"holdout": 1}, "--holdout must be"),
         (lambda f: f, {"drop": "agee"}, "Did you mean 'age'"),
         (lambda f: f, {"weight": "age"}, "blank, negative or not a number on row"),
+        (lambda f: f, {"weight": "spend", "group": "spend"}, "cannot also be the group"),
+        (lambda f: f, {"weight": "spend", "kind": {"spend": "category"}}, "read as labels"),
+        (
+            lambda f: f.assign(left=f["value"]),
+            {"task": "regression", "kind": {"left": "category"}},
+            "read as labels",
+        ),
         (lambda f: f, {"time_column": "plan"}, "must hold dates or numbers"),
         (lambda f: f.assign(g=1), {"group": "g"}, "more groups"),
     ],

@@ -42,6 +42,19 @@ class Roles:
             raise InputError(
                 f"The target {names[0]!r} cannot also be the weight, the group or the time."
             )
+        if names[1] is not None and names[1] == names[2]:
+            raise InputError(
+                f"The weight {names[1]!r} cannot also be the group. Use a copy of the column."
+            )
+        for flag, name in (
+            ("--weight", names[1]),
+            ("--task regression", names[0] if options.task == "regression" else None),
+        ):
+            if name is not None and table.columns[name].levels is not None:
+                raise InputError(
+                    f"{flag} needs numbers, but --kind has {name!r} read as labels. Leave out one "
+                    "of the two options."
+                )
         return cls(str(names[0]), names[1], names[2], names[3])
 
     def weights(self, table: Table) -> Array | None:
