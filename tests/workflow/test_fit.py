@@ -150,6 +150,13 @@ def test_weights_decide_what_is_learnt(rng):
     assert fit(frame, "y", weight="w").model.predict({"x": 0.9}) == pytest.approx([0.9], abs=0.05)
 
 
+def test_the_baseline_of_mae_is_the_best_constant_under_the_weights(customers):
+    y, weight = customers["value"], np.where(customers["value"] > 110, 20, 1)
+    result = fit(customers.assign(w=weight), "value", weight="w", metric="mae", holdout=0)
+    best = min(np.average(abs(y - constant), weights=weight) for constant in y)
+    assert result.baseline_score == pytest.approx(best)
+
+
 def test_rows_without_a_target_are_counted_and_predicted(customers, tmp_path):
     result = fit(
         customers.assign(left=customers["left"].mask(customers.index < 7)),

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tenfold.core.arrays import Array
 from tenfold.table.append import append_table
 from tenfold.table.types import Table
 from tenfold.workflow.choosing.choose import Choice
@@ -63,7 +64,7 @@ class Recipe:
             k=self.options.k,
             weight=roles.weight,
             group=roles.group,
-            baseline=np.array(np.median(rows.y)) if metric == "mae" else rows.constant_prediction(),
+            baseline=_median(rows) if metric == "mae" else rows.constant_prediction(),
             floors=self.options.floors if target.positive is not None else {},
             profile=profile_of(rows.features, rows.splitter.groups, roles.time),
         )
@@ -81,6 +82,12 @@ class Recipe:
         if rows.n_classes:
             return _with_threshold(model, choice, rows)
         return replace(model, margins=tested.margins, spread=tested.spread)
+
+
+def _median(rows: LabelledRows) -> Array:
+    if rows.weight is None:
+        return np.array(np.median(rows.y))
+    return np.array(np.quantile(rows.y, 0.5, weights=rows.weight, method="inverted_cdf"))
 
 
 def _with_threshold(model: Model, choice: Choice, rows: LabelledRows) -> Model:
