@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import tenfold
+from tenfold.workflow.choosing.shape import Shape
 from tenfold.workflow.guard.checks import guard_columns, second_opinions
 from tenfold.workflow.options import FitOptions
 from tenfold.workflow.partition import partition
@@ -110,6 +111,13 @@ def test_the_test_rows_cannot_change_the_model_file(customers, tmp_path):
         tenfold.save(result.model, tmp_path / "model")
         files.add((tmp_path / "model").read_bytes())
     assert len(files) == 1
+
+
+def test_labels_that_only_held_out_rows_have_do_not_size_the_search(customers):
+    frame = customers.assign(t=np.arange(400) / 2)
+    renamed = frame.assign(plan=frame["plan"].mask(frame.index >= 320, (frame.index % 40).map(hex)))
+    shapes = [Shape.of(prepared(each, "value", time_column="t")[2]) for each in (frame, renamed)]
+    assert shapes[0] == shapes[1]
 
 
 def test_shuffled_labels_score_at_chance_despite_every_trap(rng):

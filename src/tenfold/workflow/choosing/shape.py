@@ -31,7 +31,10 @@ class Shape(NamedTuple):
         sample, sizes = slice(None, None, n_rows // _SAMPLE_ROWS + 1), []
         for column in rows.features.columns.values():
             kind = column.format.kind
-            count = len(column.labels) or len(np.unique(column.values[sample]))
+            if column.levels is None:
+                count = len(np.unique(column.values[sample]))
+            else:
+                count = column.counts().nonzero()[0].size  # `labels` has the test rows' too
             if kind == "text":
                 words = min(_TEXT_WIDTH, n_rows // 10)
                 sizes.append((0, 0, 1, words, words, 2 * words + 255 * n_effects))
