@@ -157,6 +157,16 @@ def test_the_baseline_of_mae_is_the_best_constant_under_the_weights(customers):
     assert result.baseline_score == pytest.approx(best)
 
 
+def test_test_rows_of_no_weight_count_nowhere(customers):
+    frame = customers.assign(w=1)
+    train, test = frame[:300], frame[300:]
+    padded = pd.concat([test, test[:5].assign(plan="gold", w=0)])
+    options = {"weight": "w", "metric": "f1", "refit_all": True}
+    plain, result = (fit(train, "plan", test=rows, **options) for rows in (test, padded))
+    assert (result.test_score, result.baseline_score) == (plain.test_score, 1 / 3)
+    assert (result.rows["test"], result.model.n_rows, len(result.model.classes_)) == (100, 400, 3)
+
+
 def test_rows_without_a_target_are_counted_and_predicted(customers, tmp_path):
     result = fit(
         customers.assign(left=customers["left"].mask(customers.index < 7)),

@@ -103,11 +103,8 @@ def partition(data: Any, options: FitOptions) -> Partition:
         findings.append(Finding("no_target", [roles.target], "dropped", message))
     if on_cluster is not None:
         unlabelled = unlabelled_here(on_cluster, unlabelled, findings)
-    weight = roles.weights(labelled)
-    if weight is not None and not weight.all():
-        message = f"Left out for a weight of 0: {counted(int(np.sum(weight == 0)), 'row')}."
-        findings.append(Finding("no_weight", [str(roles.weight)], "dropped", message))
-        labelled = labelled.take(np.flatnonzero(weight))
+    labelled, weightless = roles.without_weightless(labelled)
+    findings += weightless
     if len(labelled) < FEWEST_ROWS:
         raise InputError(
             f"{table.source} has {counted(len(labelled), 'row')} with a target, which is too few "

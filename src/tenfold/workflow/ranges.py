@@ -63,9 +63,7 @@ def learn_ranges(rows: LabelledRows, predicted: Array) -> tuple[list[float], Spr
 
     `predicted` is out of fold. The spreads that set the margins come from other rows too.
     """
-    counted = np.arange(len(rows.y)) if rows.weight is None else np.flatnonzero(rows.weight)
-    constant = _margins((rows.y - predicted)[counted]) if len(counted) else [0.0, 0.0]
-    sample = counted[sample_rows(len(counted), _MOST_ROWS)]
+    constant, sample = _margins(rows.y - predicted), sample_rows(len(rows.y), _MOST_ROWS)
     errors = (rows.y - predicted)[sample]
     if len(sample) < _FEWEST_ROWS or np.median(abs(errors)) == 0:
         return constant, None

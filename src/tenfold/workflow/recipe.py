@@ -69,10 +69,14 @@ class Recipe:
             profile=profile_of(rows.features, rows.splitter.groups, roles.time),
         )
 
+    def learnable(self, test_rows: Table) -> Table:
+        """Those with a target and some weight."""
+        labelled, _ = split_off_unlabelled(test_rows, self.parts.roles.target)
+        return self.parts.roles.without_weightless(labelled)[0]
+
     def refit_with(self, test_rows: Table, choice: Choice, tested: Model) -> Model:
         """Once more, on the training rows and the test rows together."""
-        more, _ = split_off_unlabelled(test_rows, self.parts.roles.target)
-        target = tested.target
+        more, target = self.learnable(test_rows), tested.target
         stays_binary = target.positive is not None and not target.values(more)[1]
         positive = target.labels[target.positive or 0] if stays_binary else None
         everything = append_table(self.parts.training, more)

@@ -9,7 +9,7 @@ import numpy as np
 from tenfold.core.arrays import Array
 from tenfold.core.errors import InputError
 from tenfold.core.findings import Finding
-from tenfold.core.wording import listing
+from tenfold.core.wording import counted, listing
 from tenfold.table.labels import as_labels
 from tenfold.table.types import BLANK, Names, Table
 from tenfold.workflow.flaws import usable_columns
@@ -71,6 +71,16 @@ class Roles:
         if not values.any():
             raise InputError(f"The weight {self.weight!r} is 0 on every row.")
         return values / values.mean()
+
+    def without_weightless(self, table: Table) -> tuple[Table, list[Finding]]:
+        """A row of weight 0 must count nowhere: not as a row, nor for its class."""
+        weight = self.weights(table)
+        if weight is None or weight.all():
+            return table, []
+        rows = counted(int(np.sum(weight == 0)), "row")
+        message = f"Left out for a weight of 0: {rows} of {table.source}."
+        finding = Finding("no_weight", [str(self.weight)], "dropped", message)
+        return table.take(np.flatnonzero(weight)), [finding]
 
     def groups(self, table: Table) -> Array | None:
         """A code for each row's group. A row with none is a group of its own."""

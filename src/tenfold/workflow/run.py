@@ -24,7 +24,7 @@ from tenfold.workflow.result import Result
 from tenfold.workflow.rows import LabelledRows
 from tenfold.workflow.sample import Sample
 from tenfold.workflow.scoring import choose_metric
-from tenfold.workflow.testing import assess_out_of_fold, evaluate_on, split_off_unlabelled
+from tenfold.workflow.testing import assess_out_of_fold, evaluate_on
 
 
 def run(data: Any, options: FitOptions, progress: Progress, elapsed: float) -> Result:
@@ -115,8 +115,7 @@ def _refitted(
         if sample is None:
             model = recipe.refit_with(test_rows, choice, tested)
         else:
-            more, _ = split_off_unlabelled(test_rows, tested.target.format.name)
-            everything = sample.whole.together_with(more)
+            everything = sample.whole.together_with(recipe.learnable(test_rows))
             model = replace(
                 tested, predictor=sample.refit(choice, recipe, tested.target, everything)
             )

@@ -128,6 +128,9 @@ def evaluate_on(model: Model, table: Table, seed: int = 0) -> Evaluation:
             "unscored."
         )
         findings.append(Finding("no_target", [name], "dropped", message))
+    roles = Roles(name, model.weight, model.group)
+    table, weightless = roles.without_weightless(table)
+    findings += weightless
     if model.target.task == "regression":
         check_finite(table, table.columns[name])
     truth, new_labels = model.target.values(table)
@@ -144,7 +147,6 @@ def evaluate_on(model: Model, table: Table, seed: int = 0) -> Evaluation:
             f"therefore gets wrong: {listing(new_labels)}."
         )
         findings.append(Finding("new_classes", [name], "noted", message))
-    roles = Roles(name, model.weight, model.group)
     outcome = Outcome(
         truth, model.answer(table), roles.weights(table), model.target.positive, model.k
     )
