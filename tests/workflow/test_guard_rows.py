@@ -103,6 +103,26 @@ def test_rows_shared_with_the_test_file_are_not_scored(rng):
     assert "shared_rows" in kinds(result.findings)
 
 
+@pytest.mark.parametrize("rule", ["group", "time_column"])
+def test_a_test_file_that_breaks_the_rule_of_the_split_is_named(rule, rng):
+    frame = noise(rng, 400).assign(k=np.arange(400) // 10)
+
+    def overlaps(cut):
+        result = tenfold.fit(frame[:cut], "y", test=frame[cut:], models="linear", **{rule: "k"})
+        return [f.message for f in result.findings if f.kind == "test_overlap"]
+
+    assert not overlaps(300)
+    assert "7 of the 97 rows" in overlaps(303)[0]
+
+
+def test_scored_rows_that_lack_the_weight_or_the_group_are_named(rng):
+    frame = noise(rng).assign(w=rng.random(300), k=np.arange(300) // 10)
+    model = tenfold.fit(frame, "y", weight="w", group="k", models="linear", folds=2).model
+    for absent in ([], ["w"], ["w", "k"]):
+        findings = tenfold.evaluate(model, frame.drop(columns=absent)).findings
+        assert [f.columns[0] for f in findings if f.kind == "absent_column"] == absent
+
+
 def test_the_test_rows_cannot_change_the_model_file(customers, tmp_path):
     train, test, files = customers[:300], customers[300:], set()
     leaky = test.assign(spend=test["value"], plan="new")

@@ -11,9 +11,10 @@ from tenfold.core.errors import InputError
 from tenfold.core.findings import Finding
 from tenfold.core.wording import counted
 from tenfold.table.append import append_table
+from tenfold.table.labels import as_labels, match_labels
 from tenfold.table.read import Rereader, read_table, require_all
 from tenfold.table.spreading import Spread
-from tenfold.table.types import Names, Table
+from tenfold.table.types import BLANK, Names, Table
 from tenfold.workflow.choosing.portfolio import check_families
 from tenfold.workflow.guard.copies import copied_columns, copy_codes, merge_groups
 from tenfold.workflow.large import spread, stays_on_cluster, unlabelled_here
@@ -55,6 +56,35 @@ class Partition:
             needed + optional * options.refit_all, self.training.joins, options, optional
         ).whole(options.test)
         return self._without_shared(test, features)
+
+    def overlaps(self, test: Table) -> list[Finding]:
+        """Where the rows of --test break the rule of --group or --time-column."""
+        group, time, training = self.roles.group, self.roles.time, self.training.columns
+        breaches = []
+        if group is not None and group in test.columns:
+            (known, trained), (labels, codes) = (
+                as_labels(training[group]),
+                as_labels(test.columns[group]),
+            )
+            shared = np.isin(match_labels(labels, known)[codes], trained[trained != BLANK])
+            breaches.append(
+                (group, shared, "Of a group that is in the training rows", "new groups")
+            )
+        if time is not None and time in test.columns:
+            early = test.columns[time].values <= training[time].values.max()
+            breaches.append((time, early, "No later than the last training row", "later rows"))
+        return [
+            Finding(
+                "test_overlap",
+                [name],
+                "noted",
+                f"{fact}, by {name!r}: {rows.sum():,} of the {counted(len(test), 'row')} of "
+                f"--test. The model may do worse on {promised} than its score says. Give other "
+                "rows, or use --holdout.",
+            )
+            for name, rows, fact, promised in breaches
+            if rows.any()
+        ]
 
     def _without_shared(self, test: Table, features: list[str]) -> Table | None:
         """It adds to the findings, since there may be no table left to carry one."""

@@ -72,7 +72,8 @@ def run(data: Any, options: FitOptions, progress: Progress, elapsed: float) -> R
         )
     else:
         evaluation = evaluate_on(model, test_rows, options.seed)
-        findings += test_rows.findings if options.test is not None else []
+        if options.test is not None:
+            findings += [*test_rows.findings, *whole.overlaps(test_rows)]
         if options.refit_all:
             progress("Refitting on all rows", 0.97)
             model, finding = _refitted(recipe, sample, test_rows, choice, model)

@@ -131,6 +131,13 @@ def evaluate_on(model: Model, table: Table, seed: int = 0) -> Evaluation:
     roles = Roles(name, model.weight, model.group)
     table, weightless = roles.without_weightless(table)
     findings += weightless
+    for column, kind, effect in (
+        (model.weight, "weight", "every row counts alike in these scores"),
+        (model.group, "group", "the interval takes the rows to be independent"),
+    ):
+        if column is not None and column not in table.columns:
+            message = f"The {kind} {column!r} is not in {table.source}, so {effect}."
+            findings.append(Finding("absent_column", [column], "noted", message))
     if model.target.task == "regression":
         check_finite(table, table.columns[name])
     truth, new_labels = model.target.values(table)
