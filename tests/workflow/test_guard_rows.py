@@ -123,6 +123,15 @@ def test_scored_rows_that_lack_the_weight_or_the_group_are_named(rng):
         assert [f.columns[0] for f in findings if f.kind == "absent_column"] == absent
 
 
+def test_copies_among_the_test_rows_do_not_narrow_the_interval(rng):
+    frame = noise(rng, 400).assign(y=rng.normal(size=400))
+    model = tenfold.fit(frame[:200], "y", models="linear", folds=2, metric="mse").model
+    test = frame[200:]
+    standard_error = ((model.predict(test) - test["y"]) ** 2).sem()
+    low, high = tenfold.evaluate(model, pd.concat([test] * 4)).interval
+    assert high - low == pytest.approx(2 * 1.96 * standard_error, rel=0.2)
+
+
 def test_the_test_rows_cannot_change_the_model_file(customers, tmp_path):
     train, test, files = customers[:300], customers[300:], set()
     leaky = test.assign(spend=test["value"], plan="new")

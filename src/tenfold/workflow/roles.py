@@ -89,6 +89,15 @@ class Roles:
         labels, codes = as_labels(table.columns[self.group])
         return np.where(codes == BLANK, len(labels) + np.arange(len(codes)), codes)
 
+    def units(self, table: Table) -> Array | None:
+        """A code that rows share if they are not independent: of one group, or copies."""
+        groups = self.groups(table)
+        if not self.copied:
+            return groups
+        copies = copy_codes(table, [name for name in self.copied if name in table.columns])
+        merged = copies if groups is None else merge_groups(groups, copies)
+        return groups if merged is None else merged
+
     def splitter(self, table: Table, classification: bool, seed: int) -> Splitter:
         times = None
         if self.time is not None:
@@ -105,12 +114,7 @@ class Roles:
                     f"--time-column {self.time!r} is blank on {place}. Give every row its time."
                 )
         strata = as_labels(table.columns[self.target])[1] if classification else None
-        groups = self.groups(table)
-        if self.copied:
-            copies = copy_codes(table, [name for name in self.copied if name in table.columns])
-            merged = copies if groups is None else merge_groups(groups, copies)
-            groups = groups if merged is None else merged
-        return Splitter(len(table), seed, strata, groups, times)
+        return Splitter(len(table), seed, strata, self.units(table), times)
 
     def candidates(self, table: Table, options: FitOptions) -> list[str]:
         """The columns that have no other role, and are not dropped."""

@@ -14,6 +14,7 @@ from tenfold.table.options import ReadOptions
 from tenfold.table.spreading import Spread
 from tenfold.table.types import Format, Table
 from tenfold.workflow.decision import describe_decision
+from tenfold.workflow.guard.copies import copied_columns
 from tenfold.workflow.intervals import interval
 from tenfold.workflow.large import refuse_without_cluster
 from tenfold.workflow.model import Model
@@ -157,7 +158,8 @@ def evaluate_on(model: Model, table: Table, seed: int = 0) -> Evaluation:
     outcome = Outcome(
         truth, model.answer(table), roles.weights(table), model.target.positive, model.k
     )
-    evaluation = _assess(model, table, outcome, roles.groups(table), seed, new_labels)
+    roles = dataclasses.replace(roles, copied=copied_columns(table, model.columns, name))
+    evaluation = _assess(model, table, outcome, roles.units(table), seed, new_labels)
     return dataclasses.replace(evaluation, findings=findings + evaluation.findings)
 
 
