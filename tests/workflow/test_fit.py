@@ -191,6 +191,20 @@ def test_no_holdout_and_refit_all(customers):
         assert options or refitted.test_score == plain.test_score
 
 
+def test_refit_all_keeps_the_spelling_of_the_classes(customers, file):
+    path = file(customers.assign(left=(customers["left"] == "yes") * 1.0).to_csv(index=False))
+    target = fit(path, "left", positive=0, refit_all=True).model.target
+    assert (target.labels, target.positive) == (["0.0", "1.0"], 0)
+
+
+@pytest.mark.parametrize("aim", [{"min_recall": 0.8}, {"metric": "precision_at_k", "k": 5}])
+def test_refit_all_does_not_trade_the_aim_for_a_third_class(aim, customers):
+    test = customers[300:].assign(left=["maybe"] * 10 + customers["left"][310:].tolist())
+    result = fit(customers[:300], "left", test=test, refit_all=True, **aim)
+    assert any("could not be done" in finding.message for finding in result.findings)
+    assert tenfold.evaluate(result.model, test).score == result.test_score
+
+
 @pytest.mark.parametrize("models", ["linear", "tree"])
 def test_new_rows(models, customers):
     model, rows = fit(customers, "value", drop="left", models=models).model, customers[:80]

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from tenfold.core.arrays import Array
+from tenfold.core.errors import InputError
+from tenfold.core.wording import listing
 from tenfold.table.append import append_table
 from tenfold.table.types import Table
 from tenfold.workflow.choosing.choose import Choice
@@ -77,10 +79,15 @@ class Recipe:
     def refit_with(self, test_rows: Table, choice: Choice, tested: Model) -> Model:
         """Once more, on the training rows and the test rows together."""
         more, target = self.learnable(test_rows), tested.target
-        stays_binary = target.positive is not None and not target.values(more)[1]
-        positive = target.labels[target.positive or 0] if stays_binary else None
-        everything = append_table(self.parts.training, more)
-        target, rows = self.labelled(everything, positive)
+        new_labels = target.values(more)[1]
+        if new_labels and (tested.floors or tested.k):
+            raise InputError(
+                f"The test rows add {listing(new_labels)} to the classes, and "
+                f"{'a floor' if tested.floors else '--k'} is for two."
+            )
+        relearnt, rows = self.labelled(append_table(self.parts.training, more), None)
+        # Only the tested target has the user's positive class, and their spelling of numbers.
+        target = relearnt if new_labels else target
         choice = replace(choice, predictor=refit(choice.winner, rows))
         model = self._plain_model(choice, target, rows, tested.metric)
         if rows.n_classes:
