@@ -191,6 +191,15 @@ def test_no_holdout_and_refit_all(customers):
         assert options or refitted.test_score == plain.test_score
 
 
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [({"k": 1000}, "80 test"), ({"k": 40, "holdout": 0, "time_column": "t"}, "30 cross-validated")],
+)
+def test_precision_at_k_names_the_rows_that_were_picked(options, words, customers):
+    result = fit(customers.assign(t=np.arange(400) / 2), "left", metric="precision_at_k", **options)
+    assert result.plain_words.startswith(f"Of the {words} rows")
+
+
 def test_refit_all_keeps_the_spelling_of_the_classes(customers, file):
     path = file(customers.assign(left=(customers["left"] == "yes") * 1.0).to_csv(index=False))
     target = fit(path, "left", positive=0, refit_all=True).model.target

@@ -111,13 +111,14 @@ class Result:
                 f"On the {rows}, it misses {name} by {error} on average, against {baseline} "
                 f"{guessing}."
             )
+        outcome = self.evaluation.outcome
         if self.metric == "precision_at_k":
+            picked = min(round(outcome.k or 1) or 1, self.evaluation.n_rows)
             right, baseline = map(percent, scores[self.metric])
             return (
-                f"Of the {self.model.k:,} {rows} that it ranks highest, {right} are right, against "
+                f"Of the {picked:,} {rows} that it ranks highest, {right} are right, against "
                 f"{baseline} of rows picked at random."
             )
-        outcome = self.evaluation.outcome
         if target.positive is None or outcome.threshold is None or not outcome.ranking[0].any():
             right, baseline = map(percent, scores["accuracy"])
             return f"It gets {right} of the {rows} right, against {baseline} {guessing}."
