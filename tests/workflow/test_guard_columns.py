@@ -219,3 +219,12 @@ def test_repeated_rows_do_not_make_a_measurement_a_recoding(options, rng):
     if "group" in options:
         frame = frame.assign(patient=frame.index, pulse=rng.normal(size=400))
     assert dropped(frame, **options) == {"leak"}
+
+
+def test_a_recoding_of_an_amount_suggests_groups(rng):
+    frame = pd.concat([table(rng, "amount", 100)] * 4).assign(pulse=rng.normal(size=400))
+    options = FitOptions(target="y")
+    findings = guard_columns(partition(frame, options), options)[1]
+    leaks = [finding.message for finding in findings if finding.kind == "leak"]
+    assert leaks
+    assert all("--group" in message for message in leaks)

@@ -10,7 +10,7 @@ from tenfold.table.labels import as_labels
 from tenfold.table.types import Table
 from tenfold.workflow.guard.copies import copied_columns, copy_codes
 from tenfold.workflow.guard.opinions import Opinions, flags
-from tenfold.workflow.guard.restating import Restatements
+from tenfold.workflow.guard.restating import RECODING, Restatements
 from tenfold.workflow.guard.strength import strengths
 from tenfold.workflow.guard.sums import find_sum
 from tenfold.workflow.guard.trial import narrowed, sample_sparing_classes, sampled, try_out
@@ -64,6 +64,11 @@ def _without_restatements(
             message = (
                 f"{fact}, so it is left out. If it is known before the target is, "
                 f"{flags('--keep', [name])} brings it back."
+            )
+        if how == RECODING and not parts.classification and parts.roles.group is None:
+            message += (
+                " If the rows that share a target are of one patient, shop or the like, name the "
+                "column that tells which with --group."
             )
         findings.append(Finding("leak", [name], "noted" if name in left else "dropped", message))
     return left, findings

@@ -21,6 +21,7 @@ _TYPOS, _TYPOS_AMONG_MANY, _MANY = 0.025, 0.06, 200
 _TYPOS_AMONG_RARE = 0.25
 _FEWEST_ORDERED_ROWS, _FEWEST_FINE_ROWS, _FEWEST_AMOUNTS, _FEWEST_BAND_ROWS = 20, 60, 10, 8
 _NATS_BEYOND_CHANCE = 4.0
+RECODING = "is a recoding of"
 
 
 class _Ranked(NamedTuple):
@@ -67,7 +68,7 @@ class Restatements:
         if are_numbers and self._are_typos(int(np.sum(x.values != y.values)), x, y):
             return "is a copy of"
         if len(y.counts) <= len(y.codes) / 3 and self._are_typos(_n_unmatched(x, y), x, y):
-            return "is a recoding of"
+            return RECODING
         if not self._is_ordered or (has_labels and len(x.counts) > len(x.codes) / 5):
             return None
         if not self._is_monotone(_by_median(x, y) if has_labels else x, y):
