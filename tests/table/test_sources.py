@@ -230,3 +230,10 @@ def test_a_percentage_without_its_sign_is_pointed_out(file):
     reader = Rereader(formats, [], ReadOptions())
     assert not reader.whole(file("p\n0.5\n")).findings
     assert "counts as 5000%" in reader.whole(file("p\n50\n")).findings[0].message
+
+
+def test_an_empty_column_without_a_name_does_not_shift_the_others(file, contents):
+    assert list(read_table(file("1,,3\n2,,5\n")).columns) == ["column_1", "column_3"]
+    formats = [column.format for column in read_table(file("1,5,3\n2,7,4\n")).columns.values()]
+    table = Rereader(formats, [], ReadOptions()).whole(file("7,,30,1\n"))
+    assert contents(table) == {"column_1": [7], "column_2": [None], "column_3": [30]}

@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -62,11 +62,11 @@ def default_name(position: int) -> str:
     return f"column_{position + 1}"
 
 
-def tidy_names(header: Sequence[str], findings: list[Finding]) -> list[str]:
-    """Names without padding or line breaks, none blank and no two alike."""
-    wanted = [" ".join(name.replace("\ufeff", "").split()) for name in header]
+def tidy_names(header: Mapping[int, str], findings: list[Finding]) -> list[str]:
+    """Names, given by position, without padding or line breaks, none blank and no two alike."""
+    wanted = [" ".join(name.replace("\ufeff", "").split()) for name in header.values()]
     taken, seen, names, changed = set(wanted), Counter[str](), [], []
-    for position, name in enumerate(wanted):
+    for position, name in zip(header, wanted, strict=True):
         seen[name] += 1
         if not name or seen[name] > 1:
             name = f"{name}_{seen[name]}" if name else default_name(position)

@@ -23,7 +23,7 @@ def cells_of_columns(
     if not (flat and len(flat[0][1])):
         raise InputError(f"{source} has no rows.")
     findings: list[Finding] = []
-    names = tidy_names([name for name, _ in flat], findings)
+    names = tidy_names(dict(enumerate(name for name, _ in flat)), findings)
     named = {name: column for name, (_, column) in zip(names, flat, strict=True)}
     reading = [f"{source} is {description}."] if description else []
     return Cells(

@@ -10,7 +10,7 @@ from tenfold.core.arrays import Array
 from tenfold.core.errors import InputError
 from tenfold.core.findings import Action, Finding
 from tenfold.core.wording import counted, excerpt
-from tenfold.table.cells import Cells, tidy_names
+from tenfold.table.cells import Cells, default_name, tidy_names
 from tenfold.table.footer import count_footer
 from tenfold.table.layout import find_layout
 from tenfold.table.options import ReadOptions
@@ -42,7 +42,7 @@ class Grid:
             raise InputError(
                 f"--header-row is {asked}, but {self.source} ends before that {self.unit}."
             )
-        self.layout = find_layout(rows, header, asked == 0, expected)
+        self.layout, self.expected = find_layout(rows, header, asked == 0, expected), expected
         header, first_data = self.layout.header, self.layout.first_data
         self.header = None if header is None else list(rows[header])
         where = "no header" if header is None else f"its header on {self.unit} {lines[header]:,}"
@@ -94,19 +94,20 @@ class Grid:
             self.note_rows("repeated_header", lines[repeated], "repeating the header, left out")
             kept = np.delete(np.arange(len(lines)), repeated)
             frame, lines = frame[kept], lines[kept]
-        columns = [
-            (name, column)
-            for name, column in zip(header, frame.get_columns(), strict=True)
-            if name.strip()
+        columns = {
+            position: column
+            for position, column in enumerate(frame.get_columns())
+            if header[position].strip()
             or not whole
+            or default_name(position) in self.expected
             or not all(_equals(part, "").all() for part in (column.head(8), column))
-        ]
+        }
         if whole and not (frame.height and columns):
             raise InputError(
                 f"{self.source} has {'a header but no rows' if self.header else 'no rows'}."
             )
-        names = tidy_names([name for name, _ in columns], self.findings)
-        named = {name: column for name, (_, column) in zip(names, columns, strict=True)}
+        names = tidy_names({position: header[position] for position in columns}, self.findings)
+        named = dict(zip(names, columns.values(), strict=True))
         findings, self.findings = self.findings, []
         return Cells(
             self.source,
