@@ -191,3 +191,10 @@ def test_rows_of_data_are_told_from_the_rest(content, n_rows, file):
 
 def test_a_name_in_single_quotes_is_found_without_them():
     assert Names(["'age'", "'vote'"]).find("Vote") == "'vote'"
+
+
+@pytest.mark.parametrize("cells", [(31, 44, 50, 20), ("old", "new", "old", "new")])
+def test_a_label_given_as_the_target_does_not_make_its_row_the_header(cells, file):
+    rows = "{},stay\n{},churn\n{},churn\n{},stay\n".format(*cells)
+    table = read_table(file("age,status\n" + rows * 3), target="churn")
+    assert (list(table.columns), len(table)) == (["age", "status"], 12)

@@ -47,7 +47,7 @@ def find_layout(
         return Layout(header, header + 1, top.width, top.valued)
     first = next(row for index, row in enumerate(top.used) if not top.is_title(index))
     if not headless:
-        header = top.row_with_names([first, *top.used[:MARGIN_ROWS]], expected)
+        header = top.row_with_names(first, expected)
         expects_none = bool(expected) and all(map(_DEFAULT_NAME.fullmatch, expected))
         if header is None and top.is_header(first, expects_none):
             header = first
@@ -116,13 +116,21 @@ class _Top(Shapes):
         """As a sentence has, after each of its commas."""
         return any(cell.startswith(" ") for cell in self.rows[row])
 
-    def row_with_names(self, rows: Sequence[int], expected: Collection[str]) -> int | None:
+    def row_with_names(self, first: int, expected: Collection[str]) -> int | None:
         wanted = set(map(fold, expected))
-        for row in rows if wanted else ():
+
+        def has_names(row: int) -> bool:
             n_found = len(wanted.intersection(map(fold, self.rows[row])))
-            if 2 * n_found >= len(wanted) and 2 * self.filled[row] > min(self.fullest, self.width):
-                return row
-        return None
+            is_full = 2 * self.filled[row] > min(self.fullest, self.width)
+            return is_full and 2 * n_found >= len(wanted) > 0
+
+        if has_names(first):
+            return first
+        rows = list(filter(has_names, self.used[:MARGIN_ROWS])) if wanted else []
+        # Rows of data hold the name too, if the user mistook a label for its column.
+        if len(rows) == 1 and self.is_header(rows[0], expects_none=False):
+            return rows[0]
+        return next(filter(self._names_values, rows), None)
 
     def is_header(self, row: int, expects_none: bool) -> bool:
         if self._names_values(row):
