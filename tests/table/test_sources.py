@@ -237,3 +237,12 @@ def test_an_empty_column_without_a_name_does_not_shift_the_others(file, contents
     formats = [column.format for column in read_table(file("1,5,3\n2,7,4\n")).columns.values()]
     table = Rereader(formats, [], ReadOptions()).whole(file("7,,30,1\n"))
     assert contents(table) == {"column_1": [7], "column_2": [None], "column_3": [30]}
+
+
+def test_years_that_come_first_are_remembered_and_settle_no_other_order(file, contents):
+    text = "a,b\n70/01/02,01/02/1970\n70/01/03,13/01/1970\n"
+    table = read_table(file(text), ReadOptions(date_order="ymd"))
+    assert contents(table) == {"a": [DAY, 2 * DAY], "b": [31 * DAY, 12 * DAY]}
+    reader = Rereader([table.columns["a"].format], [], ReadOptions())
+    parts = [file(text, name) for name in ("1.csv", "2.csv")]
+    assert contents(reader.whole(parts)) == {"a": [DAY, 2 * DAY] * 2}

@@ -29,7 +29,7 @@ def shown_format(draft: Draft, cells: Cells, options: ReadOptions) -> Format:
     if isinstance(readings, numbers.Readings):
         counts = count_codes(draft.codes, len(draft.texts))
         return dataclasses.replace(format_, decimal=readings.decimal_shown(counts))
-    if isinstance(readings, dates.Readings) and options.date_order is None:
+    if isinstance(readings, dates.Readings) and options.day_first is None:
         day, month = readings.proving(day_first=True), readings.proving(day_first=False)
         if len(day) and len(month):
             raise InputError(
@@ -170,8 +170,8 @@ def _day_first(
     cells: Cells,
     options: ReadOptions,
 ) -> bool | None:
-    if options.date_order:
-        return options.date_order == "dmy"
+    if options.day_first is not None:
+        return options.day_first
     for choice in (
         shown.day_first,
         None if file.saved_another_way else old.day_first,

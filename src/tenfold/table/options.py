@@ -57,3 +57,8 @@ class ReadOptions:
             raise InputError(
                 f"--encoding {self.encoding!r} is unknown. Try 'utf-8' or 'cp1252'."
             ) from None
+
+    @property
+    def day_first(self) -> bool | None:
+        """For dates that end in their year, about which ymd says nothing."""
+        return {"dmy": True, "mdy": False}.get(self.date_order or "")

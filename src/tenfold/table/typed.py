@@ -101,7 +101,9 @@ def type_parts(parts: Sequence[Cells], wanted: Wanted, options: ReadOptions) -> 
     if all(draft.readings is None for draft in whole.drafts):
         return table
     formats = {
-        name: column.format for name, column in table.columns.items() if column.levels is None
+        name: wanted.remembered.get(name, column.format)
+        for name, column in table.columns.items()
+        if column.levels is None
     }
     typings, start = [], 0
     for part in parts:
