@@ -24,6 +24,8 @@ _NEGATIVE = rf"^[^0-9]*(\(|{_MINUS})|{_MINUS}[^0-9]*$"
 INFINITY = rf"^(?:\+|{_MINUS})?(?i:inf|infinity|∞)$"
 # How a spreadsheet shows an amount of nothing.
 NOTHING = rf"^{_CURRENCY}\s*{_MINUS}$|^{_MINUS}\s*{_CURRENCY}$"
+# In 100,- and Fr. 20.– the dash stands for no cents, and is no sign.
+_NO_CENTS = rf"([0-9][.,]){_MINUS}+([^0-9]*)$"
 _BAD_SIGNS = rf"^[^0-9]*{_MINUS}.*{_MINUS}[^0-9]*$|^[^(]*\)|\([^)]*$"
 DOUBTFUL = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 LEADING_ZERO = r"^0[0-9]+$"
@@ -70,7 +72,8 @@ class Readings:
 def read_numbers(texts: pl.Series, blank: Array) -> Readings:
     """Both readings of the stripped `texts`. A percentage is divided by 100."""
     text, digits = pl.col("text"), pl.col("digits")
-    frame = pl.DataFrame({"text": texts.set(pl.Series(blank), None)}).with_columns(
+    texts = texts.set(pl.Series(blank), None).str.replace(_NO_CENTS, "${1}0${2}")
+    frame = pl.DataFrame({"text": texts}).with_columns(
         digits=pl.when(~text.str.contains(_BAD_SIGNS)).then(text.str.extract(SHAPE)),
         sign=pl.when(text.str.contains(_NEGATIVE)).then(-1.0).otherwise(1.0),
         infinity=pl.when(text.str.contains(INFINITY)).then(np.inf),
