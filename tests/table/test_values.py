@@ -59,6 +59,7 @@ def test_numbers(cells, values, column):
         ["+", "-"],
         ["None", "Brick", "unknown"],
         ["Na", "Cl"],
+        ["09:00-10:00", "22:00-23:00"],
         ["a", "A", "b"] * 5,
         ["1", "2", "3+", "3+"],
     ],

@@ -164,7 +164,9 @@ def _seconds(parts: pl.DataFrame, swappable: bool) -> tuple[Array, Array]:
     zone = (number("zone_hours", 0) * 60 + number("zone_minutes", 0)) * (1 - 2 * flag("sign", "-"))
     zone += 60 * parts["zone"].replace_strict(_ZONES, default=0).to_numpy()
     clock = (hour * 60 + number("minute", 0) - zone) * 60 + number("second", 0)
-    clock = np.where((hour > 24) & ("year" in parts), np.nan, clock)
+    # Without a date, 09:00-10:00 is a span of time, and no time in the zone -10:00.
+    is_span = flag("sign", "-") & parts["second"].is_null().to_numpy()
+    clock = np.where(hour > 24 if "year" in parts else is_span, np.nan, clock)
     as_written = _midnight(year, month, day) + clock
     return as_written, _midnight(year, day, month) + clock if swappable else as_written
 
