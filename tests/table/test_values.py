@@ -5,6 +5,7 @@ import pytest
 
 from tenfold import InputError
 from tenfold.table.dates import iso_text
+from tenfold.table.labels import match_labels
 from tenfold.table.options import ReadOptions
 from tenfold.table.profile import suspicions
 from tenfold.table.read import read_table
@@ -216,3 +217,17 @@ def test_words_among_numbers(column):
     assert column(["-999.0", "3.5"], blank=-999)[1] == [None, 3.5]
     assert column(["12345678901234567890", "1.23457E+19"])[0] == "category"
     assert len(set(column(["Y", "Yes", "N", "No"])[1])) == 2
+
+
+@pytest.mark.parametrize(
+    ("labels", "known", "positions"),
+    [
+        (["TRUE", "n", "1.0"], ["maybe", "no", "yes"], [2, 1, 2]),
+        (["7", "2,50"], ["007", "2.5"], [0, 1]),
+        (["N", "0", "f"], ["F", "M"], [-1, -1, 0]),
+        (["N", "Y"], ["F", "GE", "IBM", "T"], [-1, -1]),
+        (["1,000", "2.500"], ["1", "2.5"], [-1, -1]),
+    ],
+)
+def test_a_label_stands_only_for_one_that_means_the_same(labels, known, positions):
+    assert match_labels(labels, known)[:-1].tolist() == positions

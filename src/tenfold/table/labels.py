@@ -8,6 +8,7 @@ import polars as pl
 
 from tenfold.core.arrays import Array
 from tenfold.table.dates import iso_text
+from tenfold.table.numbers import DOUBTFUL
 from tenfold.table.types import BLANK, Column, fold
 
 YES = frozenset({"yes", "y", "true", "t"})
@@ -56,22 +57,30 @@ def merge_spellings(texts: pl.Series, counts: Array, case: str | None) -> tuple[
 def _meaning(label: str) -> str:
     """What is left of a label that a spreadsheet has opened and saved again."""
     text = fold(label).removeprefix("'")
-    if text in YES or text in NO:
-        return "1" if text in YES else "0"
-    numeral = _NUMERAL.fullmatch(text)
+    # 1,000 may be a thousand, so it must not pass for 1.
+    numeral = None if re.match(DOUBTFUL, text) else _NUMERAL.fullmatch(text)
     return f"{numeral[1]}{numeral[2]}.{numeral[3] or ''}".removesuffix(".") if numeral else text
+
+
+def _answer(label: str) -> str:
+    """As `_meaning`, with 1 for any yes and 0 for any no."""
+    text = _meaning(label)
+    return "1" if text in YES else "0" if text in NO else text
 
 
 def match_labels(labels: Sequence[str], known: Sequence[str]) -> Array:
     """Each label's position in `known`, or BLANK, followed by one more BLANK for a blank cell.
 
-    Without an exact match, case and padding are ignored, and then how a number or yes is spelled.
-    Such a looser match must be the only one.
+    Without an exact match, case and padding are ignored, then how a number is spelled, and then
+    how yes and no are. Such a looser match must be the only one.
     """
     positions = np.full(len(labels) + 1, BLANK, np.int32)
     unmatched: Sequence[int] = range(len(labels))
-    keys: tuple[Callable[[str], str], ...] = (str, fold, _meaning)
+    keys: tuple[Callable[[str], str], ...] = (str, fold, _meaning, _answer)
     for key in keys:
+        # Beside M, or among tickers, F is not false.
+        if key is _answer and 2 * sum(key(label) in ("0", "1") for label in known) <= len(known):
+            break
         position_of: dict[str, int] = {}
         for position, label in enumerate(map(key, known)):
             position_of[label] = BLANK if label in position_of else position
