@@ -246,3 +246,21 @@ def test_years_that_come_first_are_remembered_and_settle_no_other_order(file, co
     reader = Rereader([table.columns["a"].format], [], ReadOptions())
     parts = [file(text, name) for name in ("1.csv", "2.csv")]
     assert contents(reader.whole(parts)) == {"a": [DAY, 2 * DAY] * 2}
+
+
+def test_a_dict_of_arrays_keeps_their_types(contents):
+    table = read_table({"x": np.array([1.125]), "n": np.array([3]), "price": ["1,5"]})
+    assert contents(table) == {"x": [1.125], "n": [3], "price": [1.5]}
+    assert table.columns["n"].format.stored_as == "number"
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        *(({"a": [1, 2], "b": b}, "'a' has 2 values. Give 'b' a list") for b in ([1], 3, "xy")),
+        (pd.DataFrame({"a": [1, 2]}).to_dict(), "dict of dicts"),
+    ],
+)
+def test_a_dict_that_is_no_table_is_refused(data, message):
+    with pytest.raises(InputError, match=message):
+        read_table(data)

@@ -10,9 +10,11 @@ import polars as pl
 from tenfold.core.errors import InputError
 from tenfold.core.findings import Finding
 from tenfold.core.memory import refuse_too_large
+from tenfold.core.wording import counted, listing
 from tenfold.table.cells import Cells, check_width, tidy_names
 
 _BATCH_CELLS = 1 << 21
+_PLAIN_TYPES: dict[str, type] = {"b": bool, "i": int, "u": int, "f": float}
 
 
 def cells_of_columns(
@@ -83,6 +85,10 @@ def columns_of_records(
 def _from_objects(values: list[Any]) -> pl.Series:
     """Of their type if they share one, and otherwise as text."""
     kinds = set(map(type, values)) - {type(None)}
+    if scalars := {kind for kind in kinds if issubclass(kind, np.generic)}:
+        plain = {kind: _PLAIN_TYPES.get(np.dtype(kind).kind, str) for kind in scalars}
+        values = [plain[type(value)](value) if type(value) in plain else value for value in values]
+        kinds = kinds - scalars | set(plain.values())
     if kinds in ({str}, {bool}):
         return pl.Series(values, dtype=pl.String if str in kinds else pl.Boolean)
     if kinds <= {int, float} and all(
@@ -117,15 +123,34 @@ def read_in_memory(data: Any) -> Cells:
     if hasattr(data, "iloc"):
         data = data.to_dict()
     if isinstance(data, Mapping):
-        is_one_row = all(np.ndim(value) == 0 for value in data.values())
-        lists = [[value] if is_one_row else list(value) for value in data.values()]
-        data = [dict(zip(data, row, strict=True)) for row in zip(*lists, strict=True)]
+        data = _records(data)
     if isinstance(data, list) and all(isinstance(row, Mapping) for row in data):
         return cells_of_columns(columns_of_records(data), source)
     raise InputError(
         "A table must be a file's path, a pandas or Polars frame, or dicts of named values; got "
         f"{type(data).__name__}."
     )
+
+
+def _records(data: Mapping[Any, Any]) -> list[Mapping[Any, Any]]:
+    """The rows of a dict that holds one row, or a list of values for each column."""
+    if data and all(isinstance(value, Mapping) for value in data.values()):
+        raise InputError(
+            "A dict of dicts is not a table. Pass the frame itself, or its to_dict('list')."
+        )
+    lengths = {
+        name: len(value) if isinstance(value, list) or np.ndim(value) else None
+        for name, value in data.items()
+    }
+    if set(lengths.values()) <= {None}:
+        return [data]
+    first = next(name for name, length in lengths.items() if length is not None)
+    if others := [str(name) for name, length in lengths.items() if length != lengths[first]]:
+        raise InputError(
+            f"The column {str(first)!r} has {counted(lengths[first] or 0, 'value')}. Give "
+            f"{listing(others)} a list of as many."
+        )
+    return [dict(zip(data, row, strict=True)) for row in zip(*data.values(), strict=True)]
 
 
 def _from_pandas(column: Any) -> pl.Series:
