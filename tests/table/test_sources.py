@@ -264,3 +264,10 @@ def test_a_dict_of_arrays_keeps_their_types(contents):
 def test_a_dict_that_is_no_table_is_refused(data, message):
     with pytest.raises(InputError, match=message):
         read_table(data)
+
+
+def test_a_frame_among_files_is_not_passed_over(file):
+    path, frame = file("a\n1\n"), pd.DataFrame({"a": [2]})
+    assert len(read_table((frame, frame))) == 2
+    with pytest.raises(InputError, match="only files, or only frames"):
+        read_table([path, frame])

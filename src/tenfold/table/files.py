@@ -43,6 +43,14 @@ def files_in(data: Any) -> list[File]:
     return [File(each, str(each), _partition(each, root)) for each in sorted(found, key=_in_order)]
 
 
+def files_of_table(data: Any) -> list[File]:
+    """As `files_in`, for one table, of which no part may be passed over."""
+    files = files_in(data)
+    if files and isinstance(data, list | tuple) and not all(map(files_in, data)):
+        raise InputError("Files and frames cannot be stacked. Pass only files, or only frames.")
+    return files
+
+
 def paths_in(data: Any) -> list[Path]:
     return [file.path for file in files_in(data)]
 

@@ -11,7 +11,7 @@ import polars as pl
 from isal import igzip, igzip_lib
 
 from tenfold.core.errors import InputError
-from tenfold.table.files import File, files_in
+from tenfold.table.files import File, files_in, files_of_table
 
 GZIP, PARQUET = b"\x1f\x8b", b"PAR1"
 DAMAGED: tuple[Any, ...] = (
@@ -72,7 +72,7 @@ def pieces_of(data: Any) -> list[Any]:
     if hasattr(data, "to_delayed"):
         return list(data.to_delayed())
     pieces = []
-    for file in files_in(data):
+    for file in files_of_table(data):
         if not file.path.is_file():
             raise InputError(f"There is no file {file.source} for the workers to read.")
         whole = dataclasses.replace(file, path=file.path.absolute())

@@ -23,7 +23,7 @@ from tenfold.core.wording import nearest
 from tenfold.table.cells import Cells, height
 from tenfold.table.decoding import CHUNK
 from tenfold.table.delimited import read_delimited
-from tenfold.table.files import File, files_in
+from tenfold.table.files import File, files_of_table
 from tenfold.table.frames import read_in_memory, read_lazy
 from tenfold.table.json_lines import read_json
 from tenfold.table.options import ReadOptions
@@ -45,12 +45,12 @@ def opened(data: Any) -> Iterator[Callable[[ReadOptions, Collection[str], bool],
     It takes the options, column names to expect, and whether to give each source whole.
     """
     with contextlib.ExitStack() as stack:
-        files = [_on_disk(file, stack) for file in files_in(data)]
+        files = [_on_disk(file, stack) for file in files_of_table(data)]
 
         def read(options: ReadOptions, expected: Collection[str], whole: bool) -> Iterator[Cells]:
             if (
                 not files
-                and isinstance(data, list)
+                and isinstance(data, list | tuple)
                 and all(hasattr(item, "columns") for item in data)
             ):
                 yield from map(read_in_memory, data or [{}])
