@@ -271,3 +271,10 @@ def test_a_frame_among_files_is_not_passed_over(file):
     assert len(read_table((frame, frame))) == 2
     with pytest.raises(InputError, match="only files, or only frames"):
         read_table([path, frame])
+
+
+def test_odd_names_of_files(file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert len(read_table(file("a\n1\n", "~$data.csv").name)) == 1
+    with pytest.raises(InputError, match="name is empty"):
+        read_table("")

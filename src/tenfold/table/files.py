@@ -32,7 +32,7 @@ def files_in(data: Any) -> list[File]:
         return list({file.path: file for item in data for file in files_in(item)}.values())
     if not isinstance(data, str | os.PathLike):
         return [data] if isinstance(data, File) else []
-    path = Path(data).expanduser()
+    path = _path(data)
     matches = [] if path.exists() else glob.glob(str(path), recursive=True)  # noqa: PTH207
     if not (matches or path.is_dir()):
         return [File(path, str(path))]
@@ -59,7 +59,14 @@ def names_in(data: Any) -> list[str]:
     """The files, globs and folders as they were given."""
     if isinstance(data, list | tuple):
         return [name for item in data for name in names_in(item)]
-    return [str(Path(data).expanduser())] if isinstance(data, str | os.PathLike) else []
+    return [str(_path(data))] if isinstance(data, str | os.PathLike) else []
+
+
+def _path(name: str | os.PathLike[str]) -> Path:
+    if name == "":
+        raise InputError("The table's name is empty. Name a file, or . for this folder.")
+    # Path.expanduser raises for a name such as Excel's ~$book.xlsx.
+    return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
 def _tables_in(folder: Path) -> list[Path]:
