@@ -163,6 +163,7 @@ def test_overrides(column):
     assert column(["1", "2"], kind={"X": "category"})[:2] == ("category", ["1", "2"])
     assert iso_text(column(["45292"], kind={"x": "date"})[1][0]) == "2024-01-01"
     assert column(["-999", "3"], blank=["-999"])[1] == [None, 3]
+    assert column(["None", "x"], blank=None, join=None, on=None, kind=None)[1] == ["None", "x"]
     assert column(["NA", "x"], not_blank=["NA"])[1] == ["NA", "x"]
     with pytest.raises(InputError, match="Did you mean 'row'"):
         column(["1"], kind={"rwo": "date"})

@@ -29,8 +29,9 @@ class ReadOptions:
         for name in ("blank", "not_blank", "join", "on"):
             value = getattr(self, name)
             if not isinstance(value, list | tuple):
-                value = [value]
+                value = [] if value is None else [value]
             object.__setattr__(self, name, value if name == "join" else list(map(str, value)))
+        object.__setattr__(self, "kind", self.kind or {})
         if self.separator in ("tab", "\\t"):
             object.__setattr__(self, "separator", "\t")
         for option, value, allowed in [
