@@ -278,3 +278,11 @@ def test_odd_names_of_files(file, tmp_path, monkeypatch):
     assert len(read_table(file("a\n1\n", "~$data.csv").name)) == 1
     with pytest.raises(InputError, match="name is empty"):
         read_table("")
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".xlsx"])
+def test_a_thousands_dot_is_not_written_out_as_a_decimal_one(suffix, file, tmp_path):
+    table = read_table(file("a;b;c\n1.234;1.234;1.234\n12.500;1.234,5;0.5\n"))
+    write_rows([beside_input(table, {})], path := tmp_path / f"out{suffix}")
+    out = (pl.read_parquet if suffix == ".parquet" else pl.read_excel)(path)
+    assert out.rows() == [("1.234", "1.234", 1.234), ("12.500", "1.234,5", 0.5)]

@@ -158,22 +158,33 @@ def _for_csv(column: pl.Series) -> pl.Series:
     return _defused(column) if column.dtype == pl.String else column
 
 
+def _shows_dot(texts: pl.Series) -> bool:
+    """Whether a cell proves that the dot is decimal. Without one, 1.234 may be over a thousand."""
+    fractions = texts.str.contains(_PLAIN_NUMBER) & ~texts.str.contains(_PLAIN_INTEGER)
+    return bool((fractions & ~texts.str.contains(numbers.DOUBTFUL)).any())
+
+
 def _write_parquet(batches: Iterable[Rows], path: Path) -> None:
     """Through temporary parts, since a column of text is only known to be numbers at the end."""
     with scratch_folder() as folder:
         parts, names = [], []
         integers: dict[str, bool] = {}
         floats: dict[str, bool] = {}
+        dotted: set[str] = set()
         for index, rows in enumerate(batches):
             frame, names = as_frame(rows), list(rows)
             for column in frame:
                 for plain, pattern in ((integers, _PLAIN_INTEGER), (floats, _PLAIN_NUMBER)):
                     so_far = plain.get(column.name, True) and column.dtype == pl.String
                     plain[column.name] = so_far and bool(column.str.contains(pattern).all())
+                if floats[column.name] and column.name not in dotted and _shows_dot(column):
+                    dotted.add(column.name)
             frame.write_parquet(folder / f"{index}.parquet", compression="lz4")
             parts.append(pl.scan_parquet(folder / f"{index}.parquet", glob=False))
         types: dict[Any, Any] = {
-            key: pl.Int64 if integers[key] else pl.Float64 for key, plain in floats.items() if plain
+            key: pl.Int64 if integers[key] else pl.Float64
+            for key, plain in floats.items()
+            if integers[key] or (plain and key in dotted)
         }
         whole = pl.concat(parts, how="vertical_relaxed", parallel=False).cast(types)
         whole.rename({str(index): name for index, name in enumerate(names)}).sink_parquet(path)
@@ -219,6 +230,8 @@ def _excel_cells(column: pl.Series) -> list[Any]:
         return column.to_list()
     texts = (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
     plain = column.is_finite() if column.dtype.is_float() else texts.str.contains(_PLAIN_NUMBER)
+    if column.dtype == pl.String and not _shows_dot(texts):
+        plain &= ~texts.str.contains(numbers.DOUBTFUL)
     values = texts.cast(pl.Float64, strict=False)
     return [
         value if is_plain else text
