@@ -286,3 +286,11 @@ def test_a_thousands_dot_is_not_written_out_as_a_decimal_one(suffix, file, tmp_p
     write_rows([beside_input(table, {})], path := tmp_path / f"out{suffix}")
     out = (pl.read_parquet if suffix == ".parquet" else pl.read_excel)(path)
     assert out.rows() == [("1.234", "1.234", 1.234), ("12.500", "1.234,5", 0.5)]
+
+
+def test_a_workbooks_own_numbers_never_take_a_thousands_dot(tmp_path, contents):
+    rows = [["a", "b", "c"], [1.125, "1.125", 1.125], [2.5, "2.500", "1,5"]]
+    path = workbook(tmp_path / "a.xlsx", data=rows)
+    assert contents(read_table(path))["c"] == [1.125, 1.5]
+    table = read_table(path, ReadOptions(decimal=","))
+    assert contents(table) == {"a": [1.125, 2.5], "b": [1125, 2500], "c": [1.125, 1.5]}

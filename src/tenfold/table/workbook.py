@@ -17,6 +17,7 @@ from tenfold.core.wording import listing, suggestion
 from tenfold.table.cells import Cells, check_width
 from tenfold.table.grid import Grid, rows_equal_to
 from tenfold.table.layout import MARGIN_ROWS
+from tenfold.table.numbers import DOUBTFUL
 from tenfold.table.options import ReadOptions
 from tenfold.table.types import Names
 
@@ -34,6 +35,7 @@ def read_workbook(
         book = fastexcel.read_excel(content)
         name, frame = _choose_sheet(book, source, options.sheet)
         frame = _with_exact_numbers(frame, _load(book, name, "float").to_polars())
+        frame = _with_sure_dots(frame, book, name, options.decimal)
     except InputError:
         raise
     # zipfile raises the others for an archive that is encrypted or garbled.
@@ -131,3 +133,23 @@ def _with_exact_numbers(texts: pl.DataFrame, floats: pl.DataFrame) -> pl.DataFra
             exact.cast(pl.String).zip_with(lost, text).alias(text.name) if lost.any() else text
         )
     return pl.DataFrame(columns)
+
+
+def _with_sure_dots(texts: pl.DataFrame, book: Any, name: str, decimal: str | None) -> pl.DataFrame:
+    """Beside decimal commas, a stored 1.125 would pass for 1125; so it is spelled 1.1250."""
+    at_risk = [
+        text
+        for text in texts
+        if (decimal == "," or text.str.contains("[0-9],[0-9]").any())
+        and text.str.contains(DOUBTFUL).any()
+    ]
+    if not at_risk:
+        return texts
+    # Read as booleans, the cells that hold text are null.
+    stored = _load(book, name, "boolean").to_polars()
+    return texts.with_columns(
+        (text + "0")
+        .zip_with(stored[text.name].is_not_null() & text.str.contains(DOUBTFUL), text)
+        .alias(text.name)
+        for text in at_risk
+    )
