@@ -294,3 +294,10 @@ def test_a_workbooks_own_numbers_never_take_a_thousands_dot(tmp_path, contents):
     assert contents(read_table(path))["c"] == [1.125, 1.5]
     table = read_table(path, ReadOptions(decimal=","))
     assert contents(table) == {"a": [1.125, 2.5], "b": [1125, 2500], "c": [1.125, 1.5]}
+
+
+@pytest.mark.parametrize("text", ['{"a": "é"}\n{"a": "b"}\n', ' [{"a": "é"},\n{"a": "b"}]'])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252", "cp850"])
+def test_json_is_decoded_as_other_text_is(text, encoding, file, contents):
+    options = ReadOptions(encoding=encoding if encoding == "cp850" else None)
+    assert contents(read_table(file(text.encode(encoding)), options)) == {"a": ["é", "b"]}

@@ -12,14 +12,14 @@ from tenfold.table.frames import cells_of_columns, columns_of_records
 
 
 def read_json(
-    opener: Callable[[], IO[bytes]], source: str, is_array: bool, whole: bool
+    opener: Callable[[], IO[bytes]], source: str, encoding: str, is_array: bool, whole: bool
 ) -> Iterator[Cells]:
     """The rows: `whole`, or else in batches that all have every key of the file."""
 
     def batches() -> Iterator[list[dict[str, Any]]]:
         lines = itertools.count(1)
         with opener() as stream:
-            for chunk in read_chunks(stream, "UTF-8", source, whole or is_array):
+            for chunk in read_chunks(stream, encoding, source, whole or is_array):
                 texts = [chunk] if is_array else chunk.split(b"\n")[:-1]
                 values = [
                     _parse(text, line, source)
@@ -54,7 +54,7 @@ def read_json(
                 )
             first_row += len(rows)
     except UnicodeError:
-        raise undecodable(source, "UTF-8") from None
+        raise undecodable(source, encoding) from None
     if first_row == 1:
         raise InputError(f"{source} is empty.")
 

@@ -1,6 +1,5 @@
 """Opening whatever the user names: files, standard input, or a frame."""
 
-import codecs
 import contextlib
 import dataclasses
 import functools
@@ -21,7 +20,7 @@ from tenfold.core.files import scratch_folder
 from tenfold.core.memory import available_bytes
 from tenfold.core.wording import nearest
 from tenfold.table.cells import Cells, height
-from tenfold.table.decoding import CHUNK
+from tenfold.table.decoding import CHUNK, find_encoding
 from tenfold.table.delimited import read_delimited
 from tenfold.table.files import File, files_of_table
 from tenfold.table.frames import read_in_memory, read_lazy
@@ -32,7 +31,7 @@ from tenfold.table.workbook import read_workbook
 
 STANDARD_INPUT = "-"
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_JSON = rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"'
+_JSON = rb'(\[\s*)?\{\s*"'
 # Reading takes about this many times the memory of the expanded file.
 _MEMORY_PER_BYTE = 4
 _TRIAL_BYTES = 1 << 26
@@ -125,11 +124,17 @@ def _read_file(
         if file.rows is not None:
             query, first_row, whole = query.slice(*file.rows), 1 + file.rows[0], True
         yield from read_lazy(query, source, "Parquet", whole, first_row)
-    elif named_json or re.match(_JSON, start):
-        is_array = start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[")
-        yield from read_json(opener, source, is_array, whole)
+    elif named_json or re.match(_JSON, _ascii_in(start)):
+        is_array = _ascii_in(start).startswith(b"[")
+        encoding = options.encoding or find_encoding(opener, source)
+        yield from read_json(opener, source, encoding, is_array, whole)
     else:
         yield from read_delimited(opener, source, options, expected, whole)
+
+
+def _ascii_in(start: bytes) -> bytes:
+    """Without byte-order mark, leading space, or the zero bytes of UTF-16."""
+    return start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").lstrip()
 
 
 def _check_archive(content: bytes, source: str) -> None:
