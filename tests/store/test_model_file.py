@@ -230,3 +230,9 @@ def test_a_sparse_matrix_is_checked_on_loading(part, at, value, tmp_path):
     tenfold.save(sparse.csr_array(np.eye(3)), tmp_path / "value")
     with pytest.raises(tenfold.InputError, match="not well formed"):
         tenfold.load(forge(tmp_path / "value", change))
+
+
+def test_labels_in_the_other_byte_order(tmp_path):
+    X, y = np.arange(6.0)[:, None], np.array([1, 1, 1, 2, 2, 2], ">i4")
+    tenfold.save(tenfold.LogisticRegression().fit(X, y), tmp_path / "model")
+    assert tenfold.load(tmp_path / "model").predict(X).tolist() == y.tolist()

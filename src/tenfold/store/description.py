@@ -76,7 +76,7 @@ def _describe_array(value: Array, arrays: dict[str, Array]) -> dict[str, Any]:
         return {"type": "records", "names": names, "fields": fields}
     if value.dtype.kind not in "OU":
         name = str(len(arrays))
-        arrays[name] = np.array(value, order="C", copy=None)
+        arrays[name] = np.array(value, value.dtype.newbyteorder("="), order="C", copy=None)
         return {"type": "array", "name": name}
     if value.ndim != 1:
         return {"type": "reshaped", "shape": value.shape, "flat": describe(value.ravel(), arrays)}
