@@ -123,6 +123,7 @@ def test_utf8_is_never_taken_for_another_encoding(label, file, contents):
         (b"PK\x03\x04junk", "damaged"),
         (b"PAR1junk", "damaged"),
         ('{"a": 1}\n{"a": }\n', "Line 2 .* not JSON"),
+        (json.dumps({"a": [1, 2]}, indent=2), "one JSON document"),
         ((",".join(["1"] * 100_001) + "\n") * 3, "100,001 columns"),
     ],
     ids=lambda value: str(value)[:20],

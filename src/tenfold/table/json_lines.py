@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
@@ -20,6 +21,8 @@ def read_json(
         lines = itertools.count(1)
         with opener() as stream:
             for chunk in read_chunks(stream, encoding, source, whole or is_array):
+                if re.match(rb"\s*\{ *\n", chunk):
+                    raise _one_document(source)
                 texts = [chunk] if is_array else chunk.split(b"\n")[:-1]
                 values = [
                     _parse(text, line, source)
@@ -31,10 +34,7 @@ def read_json(
                     and isinstance(values[0], dict)
                     and all(isinstance(v, list | dict) for v in values[0].values())
                 ):
-                    raise InputError(
-                        f"{source} is one JSON document. Save an object for each row instead, as "
-                        "pandas does with to_json(orient='records')."
-                    )
+                    raise _one_document(source)
                 yield [_flatten(row, source) for row in (values[0] if is_array else values)]
 
     try:
@@ -57,6 +57,13 @@ def read_json(
         raise undecodable(source, encoding) from None
     if first_row == 1:
         raise InputError(f"{source} is empty.")
+
+
+def _one_document(source: str) -> InputError:
+    return InputError(
+        f"{source} is one JSON document. Save an object for each row instead, as pandas does with "
+        "to_json(orient='records')."
+    )
 
 
 def _parse(text: bytes, line: int, source: str) -> Any:
