@@ -61,6 +61,11 @@ def fit(
     from tenfold.report.notebook import ShownResult
     from tenfold.workflow.run import run
 
+    if hasattr(target, "__len__") and not isinstance(target, str):
+        raise InputError(
+            f"The target must be the name of a column of the table; got {type(target).__name__}. "
+            "Add its values to the table as a column."
+        )
     settings = FitOptions(target=target, **options)
     if out is not None:
         outputs.check_run_folder(Path(out), force, paths_in([data, settings.test, *settings.join]))
@@ -134,6 +139,10 @@ def evaluate(
 
     It takes the reading options, and `scheduler` as `fit` does.
     """
+    if not isinstance(model, TableModel | str | os.PathLike):
+        raise InputError(
+            f"`evaluate` takes the `.model` of a fit, or its file; got {type(model).__name__}."
+        )
     loaded = model if isinstance(model, TableModel) else load_model(model)
     if not isinstance(loaded, Model):
         raise InputError(

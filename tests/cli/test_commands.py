@@ -256,3 +256,10 @@ def test_odd_column_names_come_through(suffix, run, rng):
         "lower",
         "upper",
     ]
+
+
+def test_arguments_in_the_style_of_scikit_learn_are_refused_plainly(customers):
+    with pytest.raises(tenfold.InputError, match="name of a column of the table; got Series"):
+        tenfold.fit(customers.drop(columns="left"), customers["left"])
+    with pytest.raises(tenfold.InputError, match="or its file; got Ridge"):
+        tenfold.evaluate(tenfold.Ridge(), customers)
