@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -263,3 +264,12 @@ def test_arguments_in_the_style_of_scikit_learn_are_refused_plainly(customers):
         tenfold.fit(customers.drop(columns="left"), customers["left"])
     with pytest.raises(tenfold.InputError, match="or its file; got Ridge"):
         tenfold.evaluate(tenfold.Ridge(), customers)
+
+
+@pytest.mark.parametrize("command", [("fit", "--target", "left", *QUICK), ("explore",)])
+def test_the_command_to_predict_with_runs(command, run, trained, file, tmp_path):
+    (tmp_path / "more").mkdir()
+    plans = file("plan,fee\nbasic,1\nplus,2\npro,5\n", "more/plans.csv")
+    advice = run(*command, trained[1], "--join", plans, "--on", "plan").splitlines()[-1]
+    words = shlex.split(advice)[1:]
+    run(*(trained[1] if word == "NEW_ROWS.csv" else word for word in words))

@@ -33,4 +33,4 @@ def explore(
         terminal.say(f"Cluster {profile.cluster}, {counted(profile.rows, 'row')}")
         for trait in [*map(str, profile.traits[:_TRAITS_SHOWN])] or ["No one column stands out."]:
             terminal.say(trait, indent="  ")
-    say_files(result)
+    say_files(result, options.get("join", ()))

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,14 +35,14 @@ def run_into_folder(
         return api.write_run(result, outputs.new_run_folder(name or "table"))
 
 
-def say_files(result: Result | Exploration) -> None:
+def say_files(result: Result | Exploration, joined: Sequence[str]) -> None:
     assert result.folder is not None
     terminal.say()
     terminal.say("Wrote:")
     for name in outputs.RUN_FILES:
         if (result.folder / name).exists():
             terminal.say_command(str(result.folder / name))
-    joins = [word for join in result.model.joins for word in ("--join", join.source)]
+    joins = [word for name in joined for word in ("--join", name)]
     command = ["tenfold", "predict", str(result.folder / outputs.MODEL), "NEW_ROWS.csv", *joins]
     terminal.say("To predict new rows:")
     terminal.say_command((subprocess.list2cmdline if os.name == "nt" else shlex.join)(command))

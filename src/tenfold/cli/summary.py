@@ -29,7 +29,7 @@ def show(result: Result, as_json: bool) -> None:
     terminal.say_findings("Findings", result.findings)
     _say_setup(result)
     _say_leaders(result)
-    say_files(result)
+    say_files(result, list(map(str, result.options.join)))
 
 
 def _say_labelled(*lines: tuple[str, str]) -> None:
