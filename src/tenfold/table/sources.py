@@ -32,6 +32,8 @@ from tenfold.table.workbook import read_workbook
 STANDARD_INPUT = "-"
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _JSON = rb'(\[\s*)?\{\s*"'
+_JSON_LISTS = rb'\[\s*\[\s*["\d-]'
+_MARKUP = rb"(?i)<(!doctype|\?xml|html|head|meta|table)[\s>]"
 # Reading takes about this many times the memory of the expanded file.
 _MEMORY_PER_BYTE = 4
 _TRIAL_BYTES = 1 << 26
@@ -128,6 +130,14 @@ def _read_file(
         is_array = _ascii_in(start).startswith(b"[")
         encoding = options.encoding or find_encoding(opener, source)
         yield from read_json(opener, source, encoding, is_array, whole)
+    elif re.match(_MARKUP, _ascii_in(start)):
+        raise InputError(
+            f"{source} is a web page or XML. Save it as .xlsx or .csv from a spreadsheet."
+        )
+    elif re.match(_JSON_LISTS, _ascii_in(start)):
+        raise InputError(
+            f"{source} is JSON whose rows are lists. Save it as CSV, or as one object a row."
+        )
     else:
         yield from read_delimited(opener, source, options, expected, whole)
 
