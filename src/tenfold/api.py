@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from tenfold.core import outputs
 from tenfold.core.errors import InputError
-from tenfold.core.files import atomic_paths
+from tenfold.core.files import atomic_paths, user_path
 from tenfold.native.blas import serial_blas
 from tenfold.native.threads import thread_limit
 from tenfold.remote.connection import connected
@@ -68,13 +68,15 @@ def fit(
         )
     settings = FitOptions(target=target, **options)
     if out is not None:
-        outputs.check_run_folder(Path(out), force, paths_in([data, settings.test, *settings.join]))
+        outputs.check_run_folder(
+            user_path(out), force, paths_in([data, settings.test, *settings.join])
+        )
     with thread_limit(settings.threads), serial_blas, connected(settings.scheduler) as client:
         running = dataclasses.replace(settings, scheduler=client)
         found = run(data, running, progress or (lambda *_: None), time.monotonic() - started)
         found = dataclasses.replace(found, options=settings)
         result = ShownResult(**vars(found))
-        return result if out is None else write_run(result, Path(out))
+        return result if out is None else write_run(result, user_path(out))
 
 
 @survives_fork
@@ -95,10 +97,10 @@ def explore(
 
     settings = ExploreOptions(**options)
     if out is not None:
-        outputs.check_run_folder(Path(out), force, paths_in([data, *settings.join]))
+        outputs.check_run_folder(user_path(out), force, paths_in([data, *settings.join]))
     with thread_limit(settings.threads), serial_blas:
         result = run(data, settings, progress or (lambda *_: None))
-        return result if out is None else write_run(result, Path(out))
+        return result if out is None else write_run(result, user_path(out))
 
 
 def write_run(result: Found, folder: Path) -> Found:
@@ -155,7 +157,8 @@ def evaluate(
 
 def load_model(path: str | os.PathLike[str]) -> TableModel:
     """The model in a file or in a run's folder."""
-    model = load(Path(path, outputs.MODEL) if Path(path).is_dir() else path)
+    path = user_path(path)
+    model = load(path / outputs.MODEL if path.is_dir() else path)
     if not isinstance(model, TableModel):
         raise InputError(
             f"{path} holds a {type(model).__name__}, which knows nothing of a table's columns. "

@@ -1,8 +1,10 @@
 import itertools
 import json
+import os
 
 import numpy as np
 import pandas as pd
+import platformdirs
 import polars as pl
 import pytest
 from sklearn import metrics
@@ -369,3 +371,14 @@ def test_every_feature_has_a_name(models, customers, rng):
     }
     model = fit(customers.assign(**extra), "plan", models=models).model
     assert len(model.feature_names()) == model.learner.n_features_in_
+
+
+def test_a_tilde_is_the_home_folder_and_none_is_no_option(customers, tmp_path, monkeypatch):
+    kernels = os.environ.get("TENFOLD_CACHE_DIR") or platformdirs.user_cache_dir("tenfold")
+    monkeypatch.setenv("TENFOLD_CACHE_DIR", kernels)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    result = tenfold.fit(customers, "value", models="linear", drop=None, keep=None, out="~/run")
+    assert result.folder == tmp_path / "run"
+    tenfold.save(tenfold.load("~/run/model.tenfold"), "~/copy")
+    assert (tmp_path / "copy").read_bytes() == (tmp_path / "run" / "model.tenfold").read_bytes()

@@ -13,6 +13,11 @@ _NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 _unfinished: set[Path] = set()
 
 
+def user_path(name: str | os.PathLike[str]) -> Path:
+    """With ~ as the home folder. `Path.expanduser` raises for a name like Excel's ~$book.xlsx."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a path to write to, whose file replaces `path` once the block has succeeded."""

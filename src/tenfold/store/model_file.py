@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-from pathlib import Path
 from typing import Any
 
 import safetensors
@@ -13,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tenfold.core.arrays import Array
 from tenfold.core.errors import InputError
-from tenfold.core.files import atomic_path
+from tenfold.core.files import atomic_path, user_path
 from tenfold.store.description import UnknownClassError, describe, rebuild
 
 FORMAT_VERSION = 1
@@ -34,7 +33,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     The file appears whole or not at all, and the same model always gives the same bytes.
     """
     content = serialised(model)
-    with atomic_path(path) as draft:
+    with atomic_path(user_path(path)) as draft:
         draft.write_bytes(content)
 
 
@@ -53,7 +52,7 @@ def serialised(model: Any) -> bytes:
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a file written by `save` or by `tenfold fit`. Raises `InputError` if it is not whole."""
-    if not Path(path).is_file():
+    if not (path := user_path(path)).is_file():
         raise InputError(f"There is no model file at {path}.")
     try:
         with safetensors.safe_open(path, framework="np") as file:

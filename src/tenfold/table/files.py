@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from tenfold.core.errors import InputError
+from tenfold.core.files import user_path
 
 # Dask names the CSV files in a folder 0.part, 1.part and so on.
 _TEXT = (".csv", ".tsv", ".part", ".jsonl", ".ndjson")
@@ -65,8 +66,7 @@ def names_in(data: Any) -> list[str]:
 def _path(name: str | os.PathLike[str]) -> Path:
     if name == "":
         raise InputError("The table's name is empty. Name a file, or . for this folder.")
-    # Path.expanduser raises for a name such as Excel's ~$book.xlsx.
-    return Path(os.path.expanduser(name))  # noqa: PTH111
+    return user_path(name)
 
 
 def _tables_in(folder: Path) -> list[Path]:

@@ -38,7 +38,7 @@ class RunOptions(ReadOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         for name in ("drop", "keep"):
-            names = getattr(self, name)
+            names = [] if getattr(self, name) is None else getattr(self, name)
             listed = [names] if isinstance(names, str) else list(map(str, names))
             object.__setattr__(self, name, listed)
         for name, value in vars(self).items():
