@@ -107,3 +107,13 @@ def test_a_path_is_left_soon_after_its_best_step():
     ]
     assert best_on_path(paths, np.mean, (1, 1))[1].params == {"n": 4}
     assert next(paths[0]).params == {"n": 6}
+
+
+@pytest.mark.parametrize("labels", [(1, 2), (-1, 1)])
+@pytest.mark.parametrize("model", [tenfold.LogisticRegression(), tenfold.GaussianNB()])
+def test_average_precision_is_that_of_the_label_1(model, labels, data):
+    X, y = data[0], np.take(labels, data[1])
+    np.testing.assert_allclose(
+        tenfold.cross_val_score(model, X, y, scoring="average_precision"),
+        theirs.cross_val_score(model, X, y, scoring="average_precision"),
+    )

@@ -33,6 +33,9 @@ class _MetricScorer:
         response = getattr(estimator, method)(X)
         if method == "predict_proba" and response.shape[1] == 2:
             response = response[:, 1]
+        if self.metric is metrics.average_precision_score and response.ndim == 1:
+            # It looks for the label 1, and the response is for the second class.
+            response = -response if estimator.classes_[0] == 1 else response
         if self.metric is metrics.log_loss:
             weights["labels"] = estimator.classes_
         return self.sign * self.metric(y, response, **weights)
