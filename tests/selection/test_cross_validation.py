@@ -117,3 +117,14 @@ def test_average_precision_is_that_of_the_label_1(model, labels, data):
         tenfold.cross_val_score(model, X, y, scoring="average_precision"),
         theirs.cross_val_score(model, X, y, scoring="average_precision"),
     )
+
+
+def test_a_scorer_is_given_no_y_if_there_is_none(data):
+    def spread(model, X):
+        return model.transform(X).var()
+
+    np.testing.assert_allclose(
+        tenfold.cross_val_score(tenfold.PCA(2), data[0], scoring=spread),
+        theirs.cross_val_score(tenfold.PCA(2), data[0], scoring=spread),
+    )
+    assert tenfold.cross_val_predict(tenfold.PCA(2), data[0], method="transform").shape == (150, 2)

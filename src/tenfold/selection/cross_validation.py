@@ -115,7 +115,7 @@ def cross_val_predict(
     by_class = method in _UNSEEN and y is not None and np.ndim(y) == 1
     classes = encode_labels(np.asarray(y))[0] if by_class else None
 
-    def respond(model: Any, X_test: Any, _: Any) -> Any:
+    def respond(model: Any, X_test: Any, *_: Any) -> Any:
         response = getattr(model, method)(X_test)
         if classes is None or len(model.classes_) == len(classes):
             return response

@@ -188,10 +188,11 @@ class _Trial:
             if job.needs_whole and (inputs.fitted or branch.values):
                 # Other candidates need these rows, which the steps or the scorer may write over.
                 X = copy.deepcopy(X)
+            rows = (X,) if y is None else (X, y)
             for name, scorer in job.scorers.items():
                 weights = {"sample_weight": weight} if name in job.weighted else {}
                 try:
-                    value = scorer(model, X, y, **weights)
+                    value = scorer(model, *rows, **weights)
                 except Exception as error:
                     if not forgiving:
                         raise
