@@ -128,3 +128,13 @@ def test_a_scorer_is_given_no_y_if_there_is_none(data):
         theirs.cross_val_score(tenfold.PCA(2), data[0], scoring=spread),
     )
     assert tenfold.cross_val_predict(tenfold.PCA(2), data[0], method="transform").shape == (150, 2)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_column_of_labels_keeps_each_class_in_its_place(data):
+    X, y = data[0], np.arange(150) // 50
+    model, options = tenfold.GaussianNB(), {"cv": theirs.KFold(3), "method": "predict_proba"}
+    np.testing.assert_allclose(
+        tenfold.cross_val_predict(model, X, y[:, None], **options),
+        theirs.cross_val_predict(model, X, y, **options),
+    )

@@ -112,8 +112,8 @@ def cross_val_predict(
     tested = np.concatenate([test for _, test in validation.folds])
     if not np.array_equal(np.sort(tested), np.arange(validation.data.shape[0])):
         raise ValueError("cross_val_predict needs folds that test every row exactly once.")
-    by_class = method in _UNSEEN and y is not None and np.ndim(y) == 1
-    classes = encode_labels(np.asarray(y))[0] if by_class else None
+    by_class = method in _UNSEEN and y is not None and np.shape(y)[1:] in ((), (1,))
+    classes = encode_labels(np.ravel(y))[0] if by_class else None
 
     def respond(model: Any, X_test: Any, *_: Any) -> Any:
         response = getattr(model, method)(X_test)
