@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 from sklearn import model_selection as theirs
 from sklearn.exceptions import FitFailedWarning
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
@@ -138,3 +139,11 @@ def test_a_column_of_labels_keeps_each_class_in_its_place(data):
         tenfold.cross_val_predict(model, X, y[:, None], **options),
         theirs.cross_val_predict(model, X, y, **options),
     )
+
+
+def test_probabilities_for_several_targets_are_refused(data):
+    model, X, y = KNeighborsClassifier(), data[0], np.column_stack([data[1], 1 - data[1]])
+    with pytest.raises(ValueError, match="one label for each row"):
+        tenfold.cross_val_score(model, X, y, scoring="roc_auc")
+    with pytest.raises(ValueError, match="one label for each row"):
+        tenfold.cross_val_predict(model, X, y, method="predict_proba")

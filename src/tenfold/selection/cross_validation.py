@@ -10,7 +10,7 @@ from tenfold.core.labels import encode_labels, positions_of
 from tenfold.core.params import one_of
 from tenfold.core.warning import warn
 from tenfold.selection.engine import Validation, tabulate
-from tenfold.selection.scorers import ONE_SCORING
+from tenfold.selection.scorers import ONE_SCORING, response_of
 
 # What a class that a fold never saw gets, by method.
 _UNSEEN = {"predict_proba": 0.0, "predict_log_proba": -np.inf, "decision_function": -np.inf}
@@ -116,7 +116,7 @@ def cross_val_predict(
     classes = encode_labels(np.ravel(y))[0] if by_class else None
 
     def respond(model: Any, X_test: Any, *_: Any) -> Any:
-        response = getattr(model, method)(X_test)
+        response = response_of(model, method, X_test)
         if classes is None or len(model.classes_) == len(classes):
             return response
         if response.ndim == 1:

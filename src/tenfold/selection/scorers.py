@@ -22,6 +22,13 @@ SCORING = ONE_SCORING | params.Rule(
 _SCIKIT_LEARN_SCORER = get_scorer("r2")
 
 
+def response_of(estimator: Any, method: str, X: Any) -> Any:
+    response = getattr(estimator, method)(X)
+    if method.endswith("_proba") and isinstance(response, list):
+        raise ValueError(f"To use {method}, y must hold one label for each row, and not several.")
+    return response
+
+
 @dataclass(frozen=True)
 class _MetricScorer:
     metric: Callable[..., float]
@@ -30,7 +37,7 @@ class _MetricScorer:
 
     def __call__(self, estimator: Any, X: Any, y: Any, **weights: Any) -> float:
         method = next((name for name in self.methods if hasattr(estimator, name)), self.methods[0])
-        response = getattr(estimator, method)(X)
+        response = response_of(estimator, method, X)
         if method == "predict_proba" and response.shape[1] == 2:
             response = response[:, 1]
         if self.metric is metrics.average_precision_score and response.ndim == 1:
