@@ -107,3 +107,12 @@ def test_logistic_agrees_with_scikit_learn(n_classes, params, rng):
         mine, expected = ([by_class[1] for by_class in pair] for pair in (mine, expected))
     np.testing.assert_allclose(mine[0], expected[0], atol=1e-3)
     assert mine[1].shape == expected[1].shape
+
+
+@pytest.mark.parametrize("cls", [RidgeCV, LassoCV, LogisticRegressionCV])
+def test_folds_may_be_masks(cls, rng):
+    X, y = table(rng, 60, 5)
+    y, held = (y > np.median(y)).astype(int), np.arange(60) % 3 == 0
+    by_mask = cls(cv=[(~held, held)]).fit(X, y)
+    by_number = cls(cv=[(np.flatnonzero(~held), np.flatnonzero(held))]).fit(X, y)
+    np.testing.assert_array_equal(by_mask.coef_, by_number.coef_)

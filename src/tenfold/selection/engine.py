@@ -24,7 +24,7 @@ from tenfold.native.blas import serial_blas
 from tenfold.native.threads import thread_count, thread_limit
 from tenfold.remote.connection import active_client
 from tenfold.selection.branches import Branch, Candidate, arrange, divide
-from tenfold.selection.folds import Data, Split, ends_in_own, map_unless_brief
+from tenfold.selection.folds import Data, Split, ends_in_own, map_unless_brief, numbered
 from tenfold.selection.scorers import SCORING, own_score, scorers_for, takes_weights
 from tenfold.selection.trials import Job, Outcome, run_trial
 
@@ -60,8 +60,7 @@ class Validation:
         X, y = (np.asarray(each) if _only_converts(each) else each for each in (X, y))
         self.data = Data(X, y, params or {})
         splitter = check_cv(cv, y, classifier=is_classifier(estimator))
-        rows = np.arange(self.data.shape[0])
-        self.folds = [(rows[train], rows[test]) for train, test in splitter.split(X, y, groups)]
+        self.folds = numbered(splitter.split(X, y, groups), self.data.shape[0])
         if not self.folds:
             raise ValueError("cv gave no folds. If it is a generator, it may have been used up.")
 

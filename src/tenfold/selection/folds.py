@@ -1,7 +1,7 @@
 """Working on every fold: taking its rows, and sharing out the threads."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
@@ -62,6 +62,12 @@ class Data:
             value = np.asarray(value)
         shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
         return take_rows(value, rows) if shape[:1] == self.shape[:1] else value
+
+
+def numbered(folds: Iterable[tuple[Any, Any]], n_rows: int) -> list[Fold]:
+    """The folds as arrays of row numbers; a user may give masks or lists."""
+    rows = np.arange(n_rows)
+    return [(rows[train], rows[test]) for train, test in folds]
 
 
 def map_folds(function: Callable[[T], R], folds: Sequence[T], shape: Sequence[int]) -> list[R]:

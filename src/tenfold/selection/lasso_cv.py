@@ -129,7 +129,7 @@ class LassoCV(SquaredErrorRegressor):
         self, X: Matrix, Y: Array, weight: Array | None, fold: Fold
     ) -> tuple[Array, LassoFit]:
         """A fold's test error for each penalty, and its fit that is furthest from converged."""
-        train, test = (np.arange(len(Y))[rows] for rows in fold)
+        train, test = fold
         # Leaving rows out by their weight needs no copy of X.
         train_weight = np.bincount(train, take(weight, train), len(Y)).astype(np.float64)
         test_weight = np.ones(len(test)) if weight is None else weight[test]
