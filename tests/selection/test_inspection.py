@@ -3,6 +3,9 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn import inspection
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC
 
 import tenfold
@@ -58,3 +61,21 @@ def test_both_work_on_the_model_of_a_fit(container, customers):
     assert customers.columns[falls.importances_mean.argmax()] == "age"
     with pytest.raises(ValueError, match="Did you mean 'age'"):
         tenfold.partial_dependence(model, rows, "agee")
+
+
+def test_large_integers_and_long_labels_reach_the_model_as_they_are():
+    codes = np.column_stack([np.arange(60) % 3, np.arange(60) % 2])
+    ids, y = codes + 2**60, codes[:, 0]
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LinearRegression()).fit(ids, y)
+    falls = tenfold.permutation_importance(model, ids, y, random_state=0)
+    assert falls.importances_mean[1] == pytest.approx(0, abs=1e-6)
+    np.testing.assert_allclose(
+        tenfold.partial_dependence(model, ids, 0).average, [[0, 1, 2]], atol=1e-6
+    )
+    words = np.array(["a", "b", "long"])[codes]
+    short = np.array([["a", "b"]])
+    found = tenfold.partial_dependence(model.fit(words, y), short, 0, custom_values={0: ["long"]})
+    assert found.average.item() == pytest.approx(2)
+    line = LinearRegression().fit(codes, y)
+    found = tenfold.partial_dependence(line, codes, 0, custom_values={0: [0.5]})
+    assert found.average.item() == pytest.approx(0.5)

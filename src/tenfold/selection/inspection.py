@@ -29,11 +29,17 @@ class _Variants:
         self.X: Any = X if self.is_frame else X.toarray() if sparse.issparse(X) else np.asarray(X)
         # Writing into an array is far quicker than replacing a pandas frame's column.
         self._wraps = hasattr(X, "iloc") and set(X.dtypes) in ({np.dtype("f4")}, {np.dtype("f8")})
-        self._values = values = X.to_numpy() if self._wraps else self.X
+        self._values = X.to_numpy() if self._wraps else self.X
         if len(self.X.shape) != 2:
             raise ValueError(f"X must have rows and columns; its shape is {self.X.shape}.")
+        self.make_room_for([])
+
+    def make_room_for(self, grids: list[Array]) -> None:
+        """An array of integers or text is widened if it could not hold these values."""
+        values = self._values
+        is_narrow = not self.is_frame and values.dtype.kind in "iubU"
         self._copies = Spares(
-            lambda: values.astype(np.float64 if values.dtype.kind in "iub" else values.dtype)
+            lambda: values.astype(np.result_type(values, *grids) if is_narrow else values.dtype)
         )
 
     def column(self, index: int) -> Any:
@@ -172,6 +178,7 @@ def partial_dependence(
         else _grid(variants.column(i), i in categorical, percentiles, grid_resolution)
         for i in chosen
     ]
+    variants.make_room_for(grids)
     methods = (
         [response_method]
         if response_method != "auto"
