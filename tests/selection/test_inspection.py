@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 from sklearn import inspection
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
@@ -79,3 +80,23 @@ def test_large_integers_and_long_labels_reach_the_model_as_they_are():
     line = LinearRegression().fit(codes, y)
     found = tenfold.partial_dependence(line, codes, 0, custom_values={0: [0.5]})
     assert found.average.item() == pytest.approx(0.5)
+
+
+def test_other_forms_of_the_arguments(rng):
+    X = rng.normal(size=(40, 3))
+    y = X @ [2, 1, 0]
+    model, options = tenfold.Ridge().fit(X, y), {"random_state": 0, "max_samples": 30}
+    expected = tenfold.permutation_importance(model, X, y, **options).importances
+    found = tenfold.permutation_importance(model, sparse.coo_matrix(X), y, **options)
+    np.testing.assert_allclose(found.importances, expected)
+    found = tenfold.permutation_importance(
+        model, X, y, scoring=lambda model, X, y: {"r2": model.score(X, y), "none": 0}, **options
+    )
+    np.testing.assert_allclose(found["r2"].importances, expected)
+    with pytest.raises(ValueError, match="inconsistent numbers of samples"):
+        tenfold.permutation_importance(model, X, np.tile(y, 2), **options)
+    pair = {"features": [(0, 1)], "grid_resolution": 3}
+    np.testing.assert_allclose(
+        tenfold.partial_dependence(model, X, **pair).average,
+        inspection.partial_dependence(model, X, **pair).average,
+    )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse, stats
-from sklearn.utils import Bunch
+from sklearn.utils import Bunch, indexable
 
 from tenfold.core import params
 from tenfold.core.arrays import Array
@@ -17,7 +17,7 @@ from tenfold.core.stored import check_indices
 from tenfold.core.wording import suggestion
 from tenfold.native.threads import Spares
 from tenfold.selection.folds import map_for, take_rows
-from tenfold.selection.scorers import scorers_for
+from tenfold.selection.scorers import ONE_SCORING, scorers_for
 
 
 class _Variants:
@@ -89,6 +89,8 @@ def permutation_importance(
     """
     params.integer(1).check("n_repeats", n_repeats, "permutation_importance")
     (params.integer(1) | params.SHARE).check("max_samples", max_samples, "permutation_importance")
+    check_indices(X)
+    X, y = indexable(X, y)
     rng, n_rows = np.random.default_rng(draw_seed(random_state)), np.shape(X)[0]
     weight = check_weights(sample_weight, n_rows)
     size = max_samples if isinstance(max_samples, Integral) else max(1, int(max_samples * n_rows))
@@ -99,25 +101,33 @@ def permutation_importance(
     weights = {} if weight is None else {"sample_weight": weight}
     shuffles = [rng.permutation(n_rows) for _ in range(n_repeats)]
 
+    def named_scores(table: Any) -> dict[str, float]:
+        found = {}
+        for name, scorer in scorers.items():
+            score = scorer(estimator, table, y, **weights)
+            found |= score if isinstance(score, dict) else {name: score}
+        return found
+
     def scores(table: Any) -> list[float]:
-        return [scorer(estimator, table, y, **weights) for scorer in scorers.values()]
+        return list(named_scores(table).values())
 
     def shuffled_scores(index: int) -> list[list[float]]:
         column = variants.column(index)
         column = column.copy() if isinstance(column, np.ndarray) else column
         return [variants.call(scores, {index: take_rows(column, rows)}) for rows in shuffles]
 
-    shape = variants.X.shape
-    falls = np.array(scores(variants.X)) - np.array(
+    shape, before = variants.X.shape, named_scores(variants.X)
+    falls = np.array(list(before.values())) - np.array(
         map_for(estimator, n_jobs, shuffled_scores, range(shape[1]), shape)
     )
     results = {
         name: Bunch(
             importances=fall, importances_mean=fall.mean(axis=1), importances_std=fall.std(axis=1)
         )
-        for name, fall in zip(scorers, falls.transpose(2, 0, 1), strict=True)
+        for name, fall in zip(before, falls.transpose(2, 0, 1), strict=True)
     }
-    return results if isinstance(scoring, dict | list | tuple | set) else results["score"]
+    is_single = ONE_SCORING.allows(scoring) and list(results) == ["score"]
+    return results["score"] if is_single else results
 
 
 def partial_dependence(
@@ -218,7 +228,7 @@ def _positions(features: Any, names: list[Any], n_columns: int) -> list[int]:
     if np.asarray(features).dtype == bool:
         return np.flatnonzero(features).tolist()
     positions = []
-    for feature in [features] if isinstance(features, str | Integral) else features:
+    for feature in np.asarray(features, object).ravel():
         if isinstance(feature, str) and feature not in names:
             raise ValueError(f"X has no column {feature!r}. {suggestion(feature, map(str, names))}")
         positions.append(names.index(feature) if isinstance(feature, str) else int(feature))
