@@ -1,9 +1,34 @@
 import os
 import signal
+import time
 
 import pytest
 
+from tenfold.remote import connection
+
 distributed = pytest.importorskip("distributed")
+
+# Only a test that is failing waits this long.
+PATIENCE_SECONDS = 120
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.fixture(scope="session")
+def until():
+    return wait_until
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """On a busy machine, connecting or restarting a worker takes longer than a user would wait."""
+    monkeypatch.setattr(connection, "_CONNECT_SECONDS", PATIENCE_SECONDS)
+    monkeypatch.setattr(connection, "_WORKER_SECONDS", PATIENCE_SECONDS)
 
 
 def start_cluster(**settings):
@@ -31,9 +56,14 @@ def cluster():
 
 @pytest.fixture
 def client(cluster):
-    """The active client, for this test alone."""
+    """The active client, for this test alone. Both workers live, and have no earlier tasks."""
+
+    def n_tasks(dask_worker):
+        return len(dask_worker.state.executing)
+
     with distributed.Client(cluster) as connected:
-        connected.wait_for_workers(2, timeout=60)
+        wait_until(lambda: not cluster.scheduler.tasks)
+        wait_until(lambda: list(connected.run(n_tasks, on_error="return").values()) == [0, 0])
         yield connected
 
 

@@ -56,7 +56,7 @@ def test_a_local_cluster_listens_on_loopback_alone_and_is_stopped():
             if each.status == psutil.CONN_LISTEN
         }
     assert listening == {"127.0.0.1"}
-    assert not psutil.wait_procs(workers, timeout=10)[1]
+    assert not psutil.wait_procs(workers, timeout=120)[1]
 
 
 def test_tls_comes_from_dasks_own_configuration(new_cluster, customers, tmp_path):

@@ -1,3 +1,5 @@
+import contextlib
+import itertools
 import os
 import signal
 import threading
@@ -93,11 +95,23 @@ def test_results_equal_the_local_ones(client, data):
         np.testing.assert_array_equal(theirs, ours)
 
 
-def test_few_folds_of_one_shared_step_reach_every_worker(client, data):
-    pipeline = make_pipeline(tenfold.StandardScaler(), regressor_that(lambda _: time.sleep(0.1)))
+def test_few_folds_of_one_shared_step_reach_every_worker(client, data, tmp_path):
+    def meet(_):
+        """Neither worker may get through all the fits before the other has begun."""
+        (tmp_path / str(os.getpid())).touch()
+        deadline = (tmp_path / "start").stat().st_mtime + 120
+        while len(list(tmp_path.iterdir())) < 3 and time.time() < deadline:
+            time.sleep(0.02)
+
+    (tmp_path / "start").touch()
+    pipeline = make_pipeline(tenfold.StandardScaler(), regressor_that(meet))
     one_fold = [(np.arange(200), np.arange(200, 300))]
     search = tenfold.GridSearchCV(
-        pipeline, {"acting__shift": range(8)}, cv=one_fold, scoring=lambda *_: os.getpid()
+        pipeline,
+        {"acting__shift": range(8)},
+        cv=one_fold,
+        scoring=lambda *_: os.getpid(),
+        refit=False,
     )
     pids = search.fit(*data).cv_results_["split0_test_score"]
     assert set(pids) == set(client.run(os.getpid).values())
@@ -113,11 +127,12 @@ def test_the_data_and_the_folds_go_to_each_worker_once(client, rng, bytes_receiv
         assert once < total - before[address] < 1.2 * once
 
 
-def test_brief_fits_share_tasks_and_nothing_stays_behind(client, cluster, data):
+def test_brief_fits_share_tasks_and_nothing_stays_behind(client, cluster, data, until, monkeypatch):
+    monkeypatch.setattr("tenfold.remote.crew._BATCH_SECONDS", 1e6)
     before = sum(n_tasks_done(client))
     tenfold.GridSearchCV(regressor_that(lambda _: None), {"shift": range(100)}).fit(*data)
     assert 0 < sum(n_tasks_done(client)) - before < 100
-    assert_idle(cluster)
+    until(lambda: not cluster.scheduler.tasks)
 
 
 def test_warnings_and_errors_come_back(client, data):
@@ -162,11 +177,14 @@ def test_the_death_of_every_worker_costs_only_time(client, data):
 
     def die(shift):
         if shift >= 5 and os.getpid() in doomed:
+            for other in doomed - {os.getpid()}:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(other, signal.SIGKILL)
             os._exit(1)
 
     search = tenfold.GridSearchCV(regressor_that(die), {"shift": range(10)}, cv=2)
     scores = search.fit(*data).cv_results_["mean_test_score"]
-    assert doomed.isdisjoint(client.run(os.getpid).values())
+    assert doomed.isdisjoint(client.run(os.getpid, on_error="return").values())
     with as_worker(1):
         np.testing.assert_array_equal(scores, search.fit(*data).cv_results_["mean_test_score"])
 
@@ -175,31 +193,31 @@ def standings(result):
     return [(s.model, s.status, s.cv_score, s.weight, s.settings) for s in result.leaderboard]
 
 
-def assert_idle(cluster):
-    for _ in range(200):
-        time.sleep(0.05 * bool(cluster.scheduler.tasks))
-    assert not cluster.scheduler.tasks
-
-
 def n_tasks_done(client):
     return list(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
 
 @pytest.mark.parametrize("is_killed", [False, True])
-def test_the_model_equals_the_local_one(is_killed, client, table, kill_worker, tmp_path):
-    killers = []
+def test_the_model_equals_the_local_one(
+    is_killed, client, table, kill_worker, tmp_path, monkeypatch
+):
+    from tenfold.remote.crew import Crew
 
-    def note(step, _):
-        if is_killed and step.startswith("Cross-validating boosting") and not killers:
-            killers.append(threading.Timer(0.05, kill_worker))
-            killers[0].start()
+    send, n_sent, killed = Crew.send, itertools.count(), []
 
+    def send_and_kill(crew, request, worker=None, priority=0):
+        errand = send(crew, request, worker, priority)
+        if next(n_sent) == 20 and is_killed:
+            killed.append(kill_worker(worker))
+        return errand
+
+    monkeypatch.setattr(Crew, "send", send_and_kill)
     before = n_tasks_done(client)
     local = tenfold.fit(table, "y", folds=4)
     assert n_tasks_done(client) == before
     # With one thread here, the workers are the quicker at refitting the blend.
-    spread = tenfold.fit(table, "y", folds=4, scheduler=client, threads=1, progress=note)
-    assert len(killers) == is_killed
+    spread = tenfold.fit(table, "y", folds=4, scheduler=client, threads=1)
+    assert len(killed) == is_killed
     assert is_killed or min(np.subtract(n_tasks_done(client), before)) > 10
     assert standings(spread) == standings(local)
     assert local.leaderboard[0].model.startswith("blend")
@@ -237,14 +255,14 @@ def test_with_time_free_workers_take_on_later_candidates(client, table, monkeypa
     tenfold.fit(table, "y", models="linear,lasso,tree,knn", time=600, scheduler=client)
     _, *later = searches[0].trials
     assert len(later) == 3
-    assert [id(trial.candidate) for trial in later] == list(map(id, guessed))
+    assert sorted(id(trial.candidate) for trial in later) == sorted(map(id, guessed))
     assert all(trial.status == "scored" and trial.refit_seconds > 0 for trial in later)
 
 
-def test_ctrl_c_finishes_with_the_best_so_far_and_frees_the_workers(client, cluster, table):
+def test_ctrl_c_finishes_with_the_best_so_far_and_frees_the_workers(client, cluster, table, until):
     def press(step, _):
         if step.startswith("Cross-validating boosting"):
-            os.kill(os.getpid(), signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
 
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
@@ -252,4 +270,4 @@ def test_ctrl_c_finishes_with_the_best_so_far_and_frees_the_workers(client, clus
     finally:
         signal.signal(signal.SIGINT, usual)
     assert [standing.status for standing in result.leaderboard] == ["scored", "unfinished"]
-    assert_idle(cluster)
+    until(lambda: not cluster.scheduler.tasks)

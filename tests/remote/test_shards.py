@@ -1,7 +1,5 @@
-import gc
 import os
 import signal
-import time
 
 import numpy as np
 import psutil
@@ -76,20 +74,20 @@ def test_a_source_that_changes_is_noticed(client):
 
 
 def test_workers_let_go_of_what_is_not_wanted(client):
-    def held():
-        return sum(len(part) for each in holder._holders.values() for part in each.held.values())
-
-    gc.collect()
     shards, _ = tens(client)
-    before = sum(client.run(held).values())
+    token = shards._family.holdings.token
+
+    def held(dask_worker):
+        return sum(map(len, holder._holders[token, dask_worker.address].held.values()))
+
     kept = shards.keep(np.copy)
-    assert sum(client.run(held).values()) == before + 16
+    assert sum(client.run(held).values()) == 32
     del kept
     shards.map(len)
-    assert sum(client.run(held).values()) == before
+    assert sum(client.run(held).values()) == 16
 
 
-def test_mapped_pages_are_released_with_no_call_being_made(tmp_path):
+def test_mapped_pages_are_released_with_no_call_being_made(tmp_path, until):
     stowage = Stowage(1, str(tmp_path))
     stowed = stowage.stow(np.ones(10**7))
     assert stowed.sum() == 10**7
@@ -98,11 +96,7 @@ def test_mapped_pages_are_released_with_no_call_being_made(tmp_path):
         maps = psutil.Process().memory_maps()
         return sum(each.rss for each in maps if each.path.startswith(str(tmp_path)))
 
-    for _ in range(200):
-        if not resident():
-            break
-        time.sleep(0.05)
-    assert not resident()
+    until(lambda: not resident())
 
 
 def test_stowed_arrays_keep_their_values_and_their_kind(tmp_path, rng):
