@@ -9,7 +9,7 @@ from tenfold import InputError
 from tenfold.remote.stowing import Stowage
 
 distributed = pytest.importorskip("distributed")
-from tenfold.remote import holder  # noqa: E402
+from tenfold.remote import holder, holdings  # noqa: E402
 from tenfold.remote.shards import load  # noqa: E402
 
 
@@ -64,6 +64,23 @@ def test_changed_shards_survive_their_worker(client, tmp_path, during_a_call):
     assert state.sum(add, amount, victim) == 2 * sum(TOTALS) + 16 * 18
     assert state.map(np.sum) == [2 * total + 18 for total in TOTALS]
     assert victim not in doubled.map(lambda _: os.getpid())
+
+
+def test_a_worker_that_is_shutting_down_counts_as_lost(client, kill_worker, monkeypatch):
+    shards, _ = tens(client)
+    address, ask = shards._family.holdings.home_of[0].address, holdings.Holdings.ask
+    # A closing worker stops its threads before it stops listening.
+    client.run(lambda dask_worker: dask_worker.executors["actor"].shutdown(), workers=[address])
+
+    def ask_and_finish_closing(self, requests):
+        monkeypatch.setattr(holdings.Holdings, "ask", ask)
+        try:
+            return ask(self, requests)
+        finally:
+            kill_worker(address)
+
+    monkeypatch.setattr(holdings.Holdings, "ask", ask_and_finish_closing)
+    assert shards.map(np.sum) == TOTALS
 
 
 def test_a_source_that_changes_is_noticed(client):

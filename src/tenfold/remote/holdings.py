@@ -139,7 +139,8 @@ class Holdings:
             except TimeoutError:
                 if self._is_gone(home, self.client.nthreads()):
                     raise ConnectionError from None
-            except (OSError, distributed.KilledWorker):
+            # A worker that is closing refuses calls with a RuntimeError.
+            except (OSError, RuntimeError, distributed.KilledWorker):
                 raise ConnectionError from None
 
     @staticmethod
