@@ -1,3 +1,4 @@
+import itertools
 import os
 import signal
 
@@ -130,3 +131,14 @@ def test_stowed_arrays_keep_their_values_and_their_kind(tmp_path, rng):
     assert not stowed["fixed"].flags.writeable
     assert np.shares_memory(stowage.stow([stowed["fixed"]])[0], stowed["fixed"])
     assert not list(tmp_path.iterdir())
+
+
+def test_the_last_attempt_to_place_the_sources_counts(client, monkeypatch):
+    compute, attempts = holdings.Holdings._compute, itertools.count(1)
+
+    def fail_at_first(self, indices):
+        is_last = next(attempts) == holdings.MOST_ATTEMPTS
+        return compute(self, indices) if is_last else [None] * len(indices)
+
+    monkeypatch.setattr(holdings.Holdings, "_compute", fail_at_first)
+    assert tens(client)[0].map(np.sum) == TOTALS

@@ -54,16 +54,16 @@ class Holdings:
     def load(self) -> dict[int, list[Any]]:
         """Place the sources that have no home. Returns what `read` says of their shards."""
         found: dict[int, list[Any]] = {}
-        for _ in range(MOST_ATTEMPTS):
-            homeless = [index for index in range(len(self.sources)) if index not in self.home_of]
-            if not homeless:
-                return found
+        attempts = 0
+        while homeless := [at for at in range(len(self.sources)) if at not in self.home_of]:
+            if (attempts := attempts + 1) > MOST_ATTEMPTS:
+                raise keep_dying()
             self._open_homes()
             for index, placed in zip(homeless, self._compute(homeless), strict=True):
                 if placed is not None and placed[0] in self.homes:
                     self._check_unchanged(index, placed[1])
                     self.home_of[index], found[index] = self.homes[placed[0]], placed[1]
-        raise keep_dying()
+        return found
 
     def _compute(self, indices: list[int]) -> list[Any]:
         task = dask.delayed(hand_over, pure=False, traverse=False)
