@@ -40,6 +40,22 @@ def test_a_scheduler_with_no_workers(new_cluster, customers, monkeypatch):
         tenfold.fit(customers, "left", scheduler=cluster.scheduler_address)
 
 
+@pytest.mark.parametrize("moment", ["Reading", "Training on all"])
+def test_a_scheduler_that_goes_away(new_cluster, customers, monkeypatch, moment):
+    import distributed
+
+    monkeypatch.setattr("tenfold.workflow.sample._FEWEST_CELLS_THERE", 0)
+    with new_cluster(n_workers=1) as cluster, distributed.Client(cluster) as client:
+
+        def close(step, _):
+            if step.startswith(moment):
+                cluster.close()
+
+        options = {"models": "linear", "sample": 200, "scheduler": client, "progress": close}
+        with pytest.raises(tenfold.InputError, match="scheduler no longer answers"):
+            tenfold.fit(customers, "value", **options)
+
+
 def test_without_the_extra_the_install_command_is_given(customers, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(tenfold.InputError, match=r'pip install "\.\[dask\]"'):

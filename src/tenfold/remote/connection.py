@@ -14,6 +14,7 @@ from tenfold.core.errors import InputError
 from tenfold.core.memory import available_bytes
 from tenfold.native.blas import serial_blas
 from tenfold.native.threads import thread_count, thread_limit
+from tenfold.remote.failures import ClusterError, scheduler_lost
 
 _CONNECT_SECONDS, _WORKER_SECONDS, _PROBE_SECONDS = 4, 10, 1
 # The rest of the free memory is left to the process that starts a local cluster.
@@ -41,8 +42,22 @@ def connected(scheduler: Any) -> Iterator[Any]:
             client = stack.enter_context(_local_client())
         elif not isinstance(scheduler, distributed.Client):
             client = stack.enter_context(_client_at(scheduler))
-        check_workers(client)
-        yield client
+        try:
+            check_workers(client)
+            yield client
+        except ClusterError:
+            raise
+        except Exception:
+            # A lost scheduler shows as errors of many kinds, some of which blame the workers.
+            if not _answers(client):
+                raise scheduler_lost() from None
+            raise
+
+
+def _answers(client: Any) -> bool:
+    with contextlib.suppress(OSError, RuntimeError):
+        return client.status == "running" and client.nthreads() is not None
+    return False
 
 
 def _client_at(address: Any) -> Any:

@@ -26,7 +26,7 @@ from tenfold.core.errors import InputError
 from tenfold.native.threads import stop_if_abandoned
 from tenfold.remote.connection import check_workers, wait_for_worker
 from tenfold.remote.errands import Reply, Supplies, run_errand
-from tenfold.remote.failures import ClusterError, WorkerLostError
+from tenfold.remote.failures import ClusterError, WorkerLostError, scheduler_lost
 from tenfold.remote.holdings import MOST_ATTEMPTS, keep_dying
 
 T = TypeVar("T")
@@ -76,7 +76,7 @@ class Crew:
         except InputError as error:
             raise ClusterError(str(error)) from None
         except OSError as error:
-            raise ClusterError(f"The Dask scheduler no longer answers: {error}") from None
+            raise scheduler_lost() from error
 
     def _muster(self) -> bool:
         if not (present := self.client.nthreads()):

@@ -9,3 +9,10 @@ class ClusterError(InputError):
 
 class WorkerLostError(Exception):
     """A task's worker has gone, or has yet to be given the data."""
+
+
+def scheduler_lost() -> ClusterError:
+    return ClusterError(
+        "The Dask scheduler no longer answers, or the client is closed. The scheduler's log may "
+        "say why. Start it again, and repeat the work."
+    )
