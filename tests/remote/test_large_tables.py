@@ -96,6 +96,13 @@ def test_a_rare_class_is_in_the_sample_and_keeps_its_share(client, table, tmp_pa
     )
 
 
+def test_every_class_is_in_a_small_sample(client, table):
+    labels = table.assign(left=table["left"].where(table.index % 20 > 0, table["shop"]))
+    options = {"drop": ["value", "shop"], "models": "bayes", "folds": 2}
+    spread = tenfold.fit(labels, "left", **options, scheduler=client, sample=100)
+    assert spread.model.target.labels == tenfold.fit(labels, "left", **options).model.target.labels
+
+
 def test_test_files_joins_weights_and_rows_with_no_target(client, table, tmp_path):
     rows = table.assign(w=1 + table.index % 3, value=table["value"].mask(table.index % 500 == 7))
     data = write_parts(rows[:5000], tmp_path / "parts")

@@ -57,7 +57,7 @@ class Sample:
         if has_classes and size < len(whole):
             classes = as_labels(whole.columns[roles.target])[1]
             if np.bincount(classes[rows], minlength=classes.max() + 1).min() < _ENOUGH_OF_A_CLASS:
-                rows = sample_sparing_classes(len(whole), size, classes)
+                rows = _with_every_class(sample_sparing_classes(len(whole), size, classes), classes)
                 factors = (
                     np.bincount(classes)[classes[rows]] / np.bincount(classes[rows])[classes[rows]]
                 )
@@ -100,6 +100,12 @@ class Sample:
             + (f", apart from {listing(lost)}, which failed on them." if lost else ".")
         )
         return Finding("sample", [], "noted", message)
+
+
+def _with_every_class(rows: Array, classes: Array) -> Array:
+    """The model's classes are those of the sample, so each that was not drawn adds a row."""
+    missed = np.flatnonzero(~np.isin(classes, classes[rows]))
+    return np.union1d(rows, missed[np.unique(classes[missed], return_index=True)[1]])
 
 
 def _grown(trial: Trial, growth: float) -> Trial:
