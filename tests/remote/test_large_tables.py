@@ -123,6 +123,13 @@ def test_test_files_joins_weights_and_rows_with_no_target(client, table, tmp_pat
     pd.testing.assert_frame_equal(ours, theirs, rtol=1e-4)
 
 
+def test_the_test_rows_alone_may_be_a_dask_frame(client, table):
+    held = pytest.importorskip("dask.dataframe").from_pandas(table[5000:], npartitions=2)
+    spread = tenfold.fit(table[:5000], "value", **QUICK, test=held, scheduler=client)
+    local = tenfold.fit(table[:5000], "value", **QUICK, test=table[5000:])
+    assert spread.evaluation.score == pytest.approx(local.evaluation.score, rel=1e-5)
+
+
 def test_folders_of_partitions_become_columns(client, table, tmp_path):
     table.to_parquet(tmp_path / "hive", partition_cols=["plan"])
     result = tenfold.fit(tmp_path / "hive", "value", **QUICK, scheduler=client, sample=1000)

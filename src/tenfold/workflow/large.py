@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tenfold.core.checks import is_dask
 from tenfold.core.findings import Finding
 from tenfold.core.memory import available_bytes, refuse_too_large
 from tenfold.core.wording import counted
@@ -38,7 +39,7 @@ def stays_on_cluster(data: Any, options: FitOptions) -> bool:
     if options.scheduler is None:
         refuse_without_cluster([data, options.test], _FIT_BYTES_PER_CELL)
         return False
-    if options.sample is not None or hasattr(data, "to_delayed"):
+    if options.sample is not None or is_dask(data) or is_dask(options.test):
         return True
     needed = size_of([data, options.test]).memory(_FIT_BYTES_PER_CELL)
     return needed > available_bytes() or not _workers_have_room(options, needed)
