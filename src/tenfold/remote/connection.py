@@ -113,13 +113,12 @@ def wait_for_worker(client: Any) -> None:
         ) from None
 
 
-def check_workers(client: Any, workers: list[str] | None = None) -> None:
+def check_workers(client: Any) -> None:
     """Raise unless there are workers, and they have this version of Tenfold."""
     wait_for_worker(client)
-    # A lambda is sent as code, so it also runs on a worker that lacks Tenfold.
-    versions = client.run(
-        lambda: __import__("tenfold").__version__, workers=workers, on_error="return"
-    )
+    # A lambda is sent as code, so it also runs on a worker that lacks Tenfold. All are asked,
+    # because Dask would spend half a minute on one that is named and has just gone.
+    versions = client.run(lambda: __import__("tenfold").__version__, on_error="return")
     for address, version in versions.items():
         # An OSError is a worker that has just gone.
         if version != tenfold.__version__ and not isinstance(version, OSError):

@@ -87,7 +87,7 @@ class Crew:
         if is_smaller:
             self._note_setback()
         if new := [address for address in present if address not in homes]:
-            check_workers(self.client, new)
+            check_workers(self.client)
             self._homes = homes | self._supply(new)
         self.threads = {address: present[address] for address in self._homes}
         return bool(self._homes)

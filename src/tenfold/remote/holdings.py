@@ -92,7 +92,7 @@ class Holdings:
         for home in [home for home in self.homes.values() if self._is_gone(home, present)]:
             self._lose(home)
         if new := [address for address in present if address not in self.homes]:
-            check_workers(client, new)
+            check_workers(client)
             go_direct(client, new[0])
         futures = [
             client.submit(Holder, self.token, actor=True, workers=[address], pure=False)
