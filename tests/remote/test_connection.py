@@ -18,9 +18,18 @@ def test_an_unreachable_scheduler(customers, monkeypatch):
             tenfold.fit(customers, "left", scheduler=address)
 
 
-def test_what_is_no_address(customers):
+def test_what_is_no_address(customers, monkeypatch):
+    import distributed
+
+    tried, start = [], distributed.Client.start
+    monkeypatch.setattr(
+        distributed.Client,
+        "start",
+        lambda self, **named: tried.append(self) or start(self, **named),
+    )
     with pytest.raises(tenfold.InputError, match="cannot be used.*tcp://HOST:8786"):
         tenfold.fit(customers, "left", scheduler="nonsense://127.0.0.1:1")
+    assert [client.status for client in tried] == ["closed"]
     assert connection.active_client() is None
 
 

@@ -63,10 +63,17 @@ def _answers(client: Any) -> bool:
 def _client_at(address: Any) -> Any:
     import distributed
 
+    class Client(distributed.Client):
+        def start(self, **settings: Any) -> None:
+            # One that fails would stay the default, and could deadlock when it is collected.
+            try:
+                super().start(**settings)
+            except Exception:
+                self.close()
+                raise
+
     try:
-        # A client that fails to start can stay the default one, so the first is only a trial.
-        distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False).close()
-        return distributed.Client(address, timeout=_CONNECT_SECONDS)
+        return Client(address, timeout=_CONNECT_SECONDS)
     except OSError:
         raise InputError(
             f"No Dask scheduler answered at {address} within {_CONNECT_SECONDS} seconds. Check the "
