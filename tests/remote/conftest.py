@@ -6,6 +6,7 @@ import pytest
 
 from tenfold.remote import connection
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
 # Only a test that is failing waits this long.
@@ -50,7 +51,7 @@ def new_cluster():
 
 @pytest.fixture(scope="package")
 def cluster():
-    with start_cluster() as running:
+    with dask.config.set(connection.KEEP_LOST_WORKERS), start_cluster() as running:
         yield running
 
 

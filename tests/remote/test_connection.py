@@ -1,3 +1,5 @@
+import os
+import signal
 import socket
 import sys
 
@@ -5,6 +7,7 @@ import psutil
 import pytest
 
 import tenfold
+from tenfold.native.threads import thread_limit
 from tenfold.remote import connection
 from tenfold.remote.connection import connected
 
@@ -82,6 +85,21 @@ def test_a_local_cluster_listens_on_loopback_alone_and_is_stopped():
         }
     assert listening == {"127.0.0.1"}
     assert not psutil.wait_procs(workers, timeout=120)[1]
+
+
+def test_a_local_worker_may_take_its_time_to_start_again(until):
+    import dask
+
+    def pids():
+        found = client.run(os.getpid, on_error="return").values()
+        return {pid for pid in found if isinstance(pid, int)}
+
+    impatient = dask.config.set({"distributed.deploy.lost-worker-timeout": "1ms"})
+    with impatient, thread_limit(1), connected("local") as client:
+        [first] = pids()
+        os.kill(first, signal.SIGKILL)
+        until(lambda: pids() - {first})
+        assert len(client.cluster.workers) == 1
 
 
 def test_tls_comes_from_dasks_own_configuration(new_cluster, customers, tmp_path):

@@ -20,6 +20,8 @@ _CONNECT_SECONDS, _WORKER_SECONDS, _PROBE_SECONDS = 4, 10, 1
 # The rest of the free memory is left to the process that starts a local cluster.
 _WORKERS_SHARE, _LEAST_WORKER_BYTES = 0.7, 10**9
 _LOOPBACK = "127.0.0.1"
+# Otherwise a local cluster drops, for good, a worker that is absent 15 seconds after it died.
+KEEP_LOST_WORKERS = {"distributed.deploy.lost-worker-timeout": "1d"}
 
 _on_worker = ContextVar("on_worker", default=False)
 
@@ -88,11 +90,13 @@ def _client_at(address: Any) -> Any:
 
 @contextlib.contextmanager
 def _local_client() -> Iterator[Any]:
+    import dask
     import distributed
 
     memory = int(_WORKERS_SHARE * available_bytes())
     n_workers = max(1, min(thread_count(), memory // _LEAST_WORKER_BYTES))
     with (
+        dask.config.set(KEEP_LOST_WORKERS),
         distributed.LocalCluster(
             n_workers=n_workers,
             threads_per_worker=1,
