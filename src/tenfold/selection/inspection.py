@@ -102,7 +102,7 @@ def permutation_importance(
     shuffles = [rng.permutation(n_rows) for _ in range(n_repeats)]
 
     def named_scores(table: Any) -> dict[str, float]:
-        found = {}
+        found: dict[str, float] = {}
         for name, scorer in scorers.items():
             score = scorer(estimator, table, y, **weights)
             found |= score if isinstance(score, dict) else {name: score}
