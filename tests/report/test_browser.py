@@ -19,7 +19,8 @@ pytestmark = pytest.mark.skipif(not CHROMIUM or os.name != "posix", reason="need
 
 FLAGS = [
     "--headless",
-    "--no-sandbox",  # which containers cannot provide
+    # Chromium has no sandbox for root, and will not start as root unless told so.
+    *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
     "--disable-gpu",
     "--disable-dev-shm-usage",
     "--disable-background-networking",

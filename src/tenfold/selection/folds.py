@@ -25,7 +25,7 @@ _LARGE_CELLS = 2_000_000
 # On this little data a fit may be so brief that it is mostly Python, which threads only slow down.
 _SMALL_CELLS, _BRIEF_SECONDS = 100_000, 7e-4
 # Below this, every step of a linear solver is that brief, however long its path.
-_TINY_CELLS = 50_000
+TINY_CELLS = 50_000
 
 
 class Split(NamedTuple):
@@ -80,7 +80,7 @@ def map_folds(function: Callable[[T], R], folds: Sequence[T], shape: Sequence[in
 
 def map_linear_folds(function: Callable[[T], R], folds: Sequence[T], X: Matrix) -> list[R]:
     """`map_folds` for a linear solver's paths."""
-    with thread_limit(1 if X.size < _TINY_CELLS else None):
+    with thread_limit(1 if X.size < TINY_CELLS else None):
         return map_folds(function, folds, X.shape)
 
 

@@ -21,11 +21,8 @@ from tenfold.learners.linear.lasso_solver import (
 from tenfold.learners.linear.regression import SquaredErrorRegressor
 from tenfold.native.blas import serial_blas
 from tenfold.native.threads import parallel_map, thread_limit
-from tenfold.selection.folds import Fold
+from tenfold.selection.folds import TINY_CELLS, Fold
 from tenfold.selection.penalty_search import folds_of
-
-# On less data a path is mostly Python, which threads only slow down.
-_THREADED_CELLS = 50_000
 
 
 class LassoCV(SquaredErrorRegressor):
@@ -112,7 +109,7 @@ class LassoCV(SquaredErrorRegressor):
                 self.alphas_ = alpha_grid(largest, self.eps, int(self.alphas))
             else:
                 self.alphas_ = np.sort(np.asarray(self.alphas, np.float64))[::-1].copy()
-            with thread_limit(1 if matrix.size < _THREADED_CELLS else None):
+            with thread_limit(1 if matrix.size < TINY_CELLS else None):
                 paths = parallel_map(lambda fold: self._walk(matrix, Y, weight, fold), folds)
             self.mse_path_ = np.column_stack([errors for errors, _ in paths])
             self.alpha_ = float(self.alphas_[self.mse_path_.mean(axis=1).argmin()])

@@ -105,7 +105,8 @@ def read_in_memory(data: Any) -> Cells:
         return data
     if hasattr(data, "to_delayed"):
         raise InputError(
-            "A Dask frame needs a cluster. Pass scheduler=client, or call .compute() on it."
+            "A Dask frame needs a cluster. Call .compute() on it or, in fit and evaluate, pass "
+            "scheduler=client."
         )
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
