@@ -58,7 +58,7 @@ def test_a_disk_that_is_found_full_at_the_last_file(folder, monkeypatch, is_name
     before, room = everything(folder), [False, True, True]
     monkeypatch.setattr(os, "fsync", sync)
     if not is_nameless:
-        monkeypatch.setattr(files, "os", SimpleNamespace(fsync=sync))
+        monkeypatch.setattr(files, "os", SimpleNamespace(fsync=sync, path=os.path))
     with pytest.raises(OSError, match="No space left on device: .*run"):
         tenfold.fit(folder / "data.csv", "left", models="linear", out=folder / "run", force=True)
     assert everything(folder) == before
