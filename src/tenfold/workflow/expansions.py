@@ -21,7 +21,7 @@ from tenfold.workflow.column_encoders import Training
 from tenfold.workflow.sampling import sample_rows
 
 _MOST_FEATURES, _FEWEST_FEATURES, _CELLS = 600, 60, 2.5e7
-_SAMPLE_ROWS = 20_000
+_SAMPLE_ROWS, _BLOCK_ROWS = 20_000, 4096
 _RELEVANCE_ROWS = 3000
 _DECIMALS = 10
 _FEWEST_CURVE_VALUES = 5
@@ -38,12 +38,20 @@ class Expansion:
 
     def apply(self, X: Array, new: Array | None = None) -> Array:
         """X and its new features, which training rows may bring with them."""
-        if new is None:
-            new = self.transformer.transform(np.clip(X[:, self.columns], -self.reach, self.reach))
-        out = np.empty((len(X), X.shape[1] + new.shape[1]), order="C" if new.shape[1] > 30 else "F")
-        out[:, : X.shape[1]] = X
-        np.multiply(new, self.scale, out=out[:, X.shape[1] :])
+        width = X.shape[1]
+        # Block by block, so that the new features are never held twice.
+        for start in range(0, max(len(X), 1), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            block = self._features(X[rows]) if new is None else new[rows]
+            if not start:
+                n_new = block.shape[1]
+                out = np.empty((len(X), width + n_new), order="C" if n_new > 30 else "F")
+            out[rows, :width] = X[rows]
+            np.multiply(block, self.scale, out=out[rows, width:])
         return out
+
+    def _features(self, X: Array) -> Array:
+        return self.transformer.transform(np.clip(X[:, self.columns], -self.reach, self.reach))
 
 
 def kernel_width(X: Array) -> float:
