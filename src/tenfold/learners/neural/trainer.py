@@ -99,7 +99,9 @@ class Trainer:
 
     def squared_weights(self) -> float:
         matrices = self.net.matrices(self.net.weights)
-        return float(sum(np.einsum("ij,ij", matrix[:-3], matrix[:-3]) for matrix in matrices))
+        # With einsum, NumPy 2.1 rounds this sum differently from one run to the next.
+        rows = (np.vecdot(matrix[:-3], matrix[:-3]) for matrix in matrices)
+        return float(sum(squares.sum(dtype=np.float64) for squares in rows))
 
     def n_batches(self, n_rows: int) -> int:
         return max(1, -(-(n_rows - self.design.normalises) // self.batch_size))
