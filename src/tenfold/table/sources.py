@@ -113,6 +113,7 @@ def _read_file(
             opener = functools.partial(io.BytesIO, content)
 
     start = _start_of(opener)
+    text = _ascii_in(start)
     named_json = source.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
     if start.startswith((_ZIP, _OLD_EXCEL)):
         with opener() as stream:
@@ -126,15 +127,15 @@ def _read_file(
         if file.rows is not None:
             query, first_row, whole = query.slice(*file.rows), 1 + file.rows[0], True
         yield from read_lazy(query, source, "Parquet", whole, first_row)
-    elif named_json or re.match(_JSON, _ascii_in(start)):
-        is_array = _ascii_in(start).startswith(b"[")
+    elif named_json or re.match(_JSON, text):
+        is_array = text.startswith(b"[")
         encoding = options.encoding or find_encoding(opener, source)
         yield from read_json(opener, source, encoding, is_array, whole)
-    elif re.match(_MARKUP, _ascii_in(start)):
+    elif re.match(_MARKUP, text):
         raise InputError(
             f"{source} is a web page or XML. Save it as .xlsx or .csv from a spreadsheet."
         )
-    elif re.match(_JSON_LISTS, _ascii_in(start)):
+    elif re.match(_JSON_LISTS, text):
         raise InputError(
             f"{source} is JSON whose rows are lists. Save it as CSV, or as one object a row."
         )

@@ -15,8 +15,8 @@ SCRATCH_SIZE = 4 * _LANES
 # Walks that have ended are weeded out after this many steps.
 _STRIDE = 6
 _NODES_PER_LINE = 4
-# Fetching more cache lines than this for each step would hold the step up.
-_MOST_FETCHED = 48
+# With more nodes than this for each row, fetching a whole tree costs more than it saves.
+_MOST_NODES_PER_ROW = 48
 
 
 @kernel
@@ -109,7 +109,7 @@ def _share_of_next_tree(roots: Array, tree: int, row: int, n_rows: int) -> tuple
     """The nodes to fetch while the lanes from `row` on walk `tree`, if so many rows repay it."""
     start = roots[tree + 1]
     per_row = (roots[min(tree + 2, len(roots) - 1)] - start) / n_rows
-    if n_rows < _LANES or per_row > _MOST_FETCHED:
+    if n_rows < _LANES or per_row > _MOST_NODES_PER_ROW:
         return 0, 0
     return start + signed(row * per_row), start + signed((row + _LANES) * per_row)
 
